@@ -1,0 +1,87 @@
+"""The frames and boxes that a tracker accepts, and the checks that guard the core."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Pixels: TypeAlias = "NDArray[np.uint8]"
+Box: TypeAlias = tuple[float, float, float, float]
+
+MAX_FRAME_SIDE = 16384
+MAX_BOX_TO_FRAME = 4
+_UINT8 = np.dtype(np.uint8)
+_ACCEPTED = "a uint8 array, grey (height, width) or BGR (height, width, 3), or an edgetrack.YUV420"
+
+
+class YUV420(NamedTuple):
+    """Three 2-D uint8 planes. `u` and `v` have half the width and height of `y`, rounded up."""
+
+    y: Pixels
+    u: Pixels
+    v: Pixels
+
+    @classmethod
+    def from_buffer(cls, buffer: Pixels, width: int) -> "YUV420":
+        """View a planar (height * 3 / 2, stride) buffer, as picamera2 lends it, without copying."""
+        if buffer.ndim != 2 or buffer.shape[0] % 3 or buffer.shape[1] % 2 or not 0 < width <= buffer.shape[1]:
+            raise ValueError(
+                f"a YUV420 buffer has shape (height * 3 / 2, stride), with an even stride of at least "
+                f"the width; got shape {buffer.shape} for width {width}"
+            )
+        height = buffer.shape[0] // 3 * 2
+        chroma = buffer[height:].reshape(2, height // 2, -1)[:, :, : (width + 1) // 2]
+        return cls(buffer[:height, :width], chroma[0], chroma[1])
+
+
+Frame: TypeAlias = "Pixels | YUV420"
+
+
+def frame_size(frame: Frame) -> tuple[int, int]:
+    """Return (width, height), or raise if the frame is not one that a tracker accepts."""
+    if isinstance(frame, YUV420):
+        luma, u, v = map(_shape, frame)
+        if len(luma) != 2 or not u == v == ((luma[0] + 1) // 2, (luma[1] + 1) // 2):
+            raise ValueError(f"YUV420 planes must be 2-D, with u and v half the size of y; got {luma}, {u} and {v}")
+        return luma[1], luma[0]
+    shape = _shape(frame)
+    if len(shape) != 2 and shape[2:] not in ((3,), (1,)):
+        raise ValueError(f"a frame must be {_ACCEPTED}; got shape {shape}")
+    return shape[1], shape[0]
+
+
+def _shape(pixels: object) -> tuple[int, ...]:
+    if not isinstance(pixels, np.ndarray):
+        raise TypeError(f"a frame must be {_ACCEPTED}; got {type(pixels).__name__}")
+    if pixels.dtype != _UINT8:
+        raise TypeError(f"a frame must be {_ACCEPTED}; got dtype {pixels.dtype}")
+    return pixels.shape
+
+
+def checked_box(box: Iterable[float], size: tuple[int, int]) -> Box:
+    """Return the box as four floats, or raise if it cannot start a track in a frame of this size."""
+    width, height = size
+    if not (0 < width <= MAX_FRAME_SIDE and 0 < height <= MAX_FRAME_SIDE):
+        raise ValueError(f"a frame must be 1 to {MAX_FRAME_SIDE} pixels on each side; got {width}x{height}")
+    accepted = f"a box must be four numbers (x, y, width, height); got {box!r}"
+    if isinstance(box, str | bytes):
+        raise TypeError(accepted)
+    try:
+        x, y, w, h = map(float, box)
+    except TypeError:
+        raise TypeError(accepted) from None
+    except (ValueError, OverflowError):
+        raise ValueError(accepted) from None
+    if not all(map(math.isfinite, (x, y, w, h))) or w <= 0 or h <= 0:
+        raise ValueError(f"a box must be finite, with a width and height above zero; got {(x, y, w, h)}")
+    if x >= width or y >= height or x + w <= 0 or y + h <= 0:
+        raise ValueError(f"a box must lie at least partly inside the {width}x{height} frame; got {(x, y, w, h)}")
+    if max(w, h) > MAX_BOX_TO_FRAME * max(size):
+        raise ValueError(
+            f"a box may be at most {MAX_BOX_TO_FRAME} times as large as the {width}x{height} frame; got {(x, y, w, h)}"
+        )
+    return x, y, w, h

@@ -1,0 +1,45 @@
+"""The tracking methods, and how many components each preset gives them."""
+
+import importlib
+from typing import Protocol
+
+from edgetrack.frames import Box, Frame
+
+DEFAULT_METHOD = "fields"
+PRESETS = ("fast", "balanced", "accurate")
+MIN_COMPONENTS, MAX_COMPONENTS = 4, 100
+
+# Each method's module in this package, and its component count under each preset.
+_CATALOGUE = {
+    "fields": ("fields", (20, 50, 100)),
+    "gramil": ("gramil", (25, 50, 100)),
+    "mil": ("boosted", (25, 50, 100)),
+    "wmil": ("boosted", (8, 15, 30)),
+    "iwmil": ("boosted", (8, 15, 30)),
+}
+METHODS = tuple(_CATALOGUE)
+
+
+class Engine(Protocol):
+    """One track in the compiled core. It trusts its input: only `Tracker` may call it."""
+
+    memory_bytes: int
+
+    def start(self, frame: Frame, box: Box) -> None: ...
+
+    def step(self, frame: Frame, microseconds: int) -> tuple[Box, bool, float, tuple[float, float]]:
+        """Return the box, whether the target is lost, the confidence and the velocity."""
+
+    def time_stages(self) -> None: ...
+
+    def stage_seconds(self) -> dict[str, float]: ...
+
+
+def preset_components(method: str, preset: str) -> int:
+    return _CATALOGUE[method][1][PRESETS.index(preset)]
+
+
+def new_engine(method: str, components: int, seed: int) -> Engine:
+    module = importlib.import_module(f"{__name__}.{_CATALOGUE[method][0]}")
+    engine: Engine = module.new_engine(method, components, seed)
+    return engine

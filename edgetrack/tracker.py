@@ -1,0 +1,123 @@
+"""The public tracker: it checks its input and calls the core."""
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from edgetrack import methods
+from edgetrack.frames import Box, Frame, checked_box, frame_size
+
+_DEFAULT_INTERVAL = 1 / 30
+_LONGEST_INTERVAL = 60.0
+
+
+class Result(NamedTuple):
+    box: Box
+    """(x, y, width, height) in pixels from the top left corner. While lost, the last estimate."""
+    state: Literal["tracking", "lost"]
+    confidence: float
+    """From 0 to 1."""
+    velocity: tuple[float, float]
+    """Of the box's centre, in pixels per second. Zero while lost."""
+
+
+class Tracker:
+    """Follows one object. Trackers share no state, so each thread may run its own.
+
+    `preset` trades speed for accuracy by choosing the number of components, and `components` (4 to 100)
+    sets that number directly. The same frames, times and `seed` give the same results on every CPU.
+    """
+
+    def __init__(
+        self,
+        method: str = methods.DEFAULT_METHOD,
+        preset: str | None = None,
+        components: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.method = _one_of("method", method, methods.METHODS)
+        preset = _one_of("preset", "balanced" if preset is None else preset, methods.PRESETS)
+        if components is None:
+            components = methods.preset_components(method, preset)
+        self.components = _whole_number("components", components, methods.MIN_COMPONENTS, methods.MAX_COMPONENTS)
+        self.seed = _whole_number("seed", seed, 0, 2**64 - 1)
+        self._engine: methods.Engine | None = None
+        self._size = (0, 0)
+        self._time: float | None = None
+
+    def init(self, frame: Frame, box: Iterable[float], time: float | None = None) -> Result:
+        """Start on the object in `box`, (x, y, width, height), forgetting any earlier one."""
+        size = frame_size(frame)
+        box = checked_box(box, size)
+        time = _checked_time(time)
+        engine = methods.new_engine(self.method, self.components, self.seed)
+        engine.start(frame, box)
+        self._engine, self._size, self._time = engine, size, time
+        return Result(box, "tracking", 1.0, (0.0, 0.0))
+
+    def update(self, frame: Frame, time: float | None = None) -> Result:
+        """Find the object in the next frame.
+
+        `time` is the frame's capture time in seconds, on any clock. Where it is missing or does not
+        advance, the frame counts as a thirtieth of a second after the last.
+        """
+        engine = self._started()
+        size = frame_size(frame)
+        if size != self._size:
+            raise ValueError(
+                "frames must stay {}x{}, the size given to init; got {}x{}. Call init again to change size".format(
+                    *self._size, *size
+                )
+            )
+        interval = _DEFAULT_INTERVAL
+        time = _checked_time(time)
+        if time is not None and self._time is not None and time > self._time:
+            interval = min(time - self._time, _LONGEST_INTERVAL)
+        self._time = time
+        box, lost, confidence, velocity = engine.step(frame, round(interval * 1e6) or 1)
+        return Result(box, "lost" if lost else "tracking", confidence, velocity)
+
+    @property
+    def memory_bytes(self) -> int:
+        """The size of this tracker's buffers, all of which `init` allocates."""
+        return self._engine.memory_bytes if self._engine else 0
+
+    def time_stages(self) -> None:
+        """Time each stage of `update` from zero, until the next `init`."""
+        self._started().time_stages()
+
+    @property
+    def stage_seconds(self) -> dict[str, float]:
+        """Total time in each stage since `time_stages`."""
+        return self._started().stage_seconds()
+
+    def _started(self) -> methods.Engine:
+        if self._engine is None:
+            raise RuntimeError("the tracker has no target: call init(frame, box) first")
+        return self._engine
+
+
+def _one_of(name: str, value: str, choices: tuple[str, ...]) -> str:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
+    return value
+
+
+def _whole_number(name: str, value: int, lowest: int, highest: int) -> int:
+    accepted = f"{name} must be a whole number from {lowest} to {highest}; got {value!r}"
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(accepted) from None
+    if not lowest <= number <= highest:
+        raise ValueError(accepted)
+    return number
+
+
+def _checked_time(time: float | None) -> float | None:
+    if time is None:
+        return None
+    if not math.isfinite(time):
+        raise ValueError(f"time must be a finite number of seconds, or None; got {time!r}")
+    return float(time)
