@@ -12,6 +12,8 @@ def _build() -> str:
     if choice not in ("auto", "baseline"):
         raise ValueError(f"EDGETRACK_VECTOR must be auto or baseline; got {choice!r}")
     cpu = importlib.import_module(f"{__name__}.baseline_cpu")
+    if not cpu.runs_baseline_build():
+        raise RuntimeError("edgetrack needs SSSE3 on x86-64. In a virtual machine, pass the host's CPU type through")
     return "wide" if choice == "auto" and cpu.runs_wide_build() else "baseline"
 
 
@@ -21,5 +23,5 @@ def load(module: str) -> ModuleType:
 
 
 def vector_path() -> str:
-    """The vector instructions in use: "avx2", "sse2", "neon" or "scalar"."""
+    """The vector instructions in use: "avx2", "ssse3", "neon" or "scalar"."""
     return str(load("cpu").vector_path())

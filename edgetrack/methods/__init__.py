@@ -5,7 +5,7 @@ from typing import Protocol
 
 from edgetrack.frames import Box, Frame
 
-DEFAULT_METHOD = "fields"
+DEFAULT_METHOD = "gramil"
 PRESETS = ("fast", "balanced", "accurate")
 MIN_COMPONENTS, MAX_COMPONENTS = 4, 100
 

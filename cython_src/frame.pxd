@@ -1,0 +1,54 @@
+"""A borrowed view of the caller's frame."""
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport uint8_t
+
+cdef struct Plane:
+    const uint8_t* pixels
+    Py_ssize_t row_stride, pixel_stride  # in bytes, and of any sign
+    int width, height
+
+cdef enum Layout:
+    GREY, BGR, YUV
+
+cdef struct Frame:
+    Layout layout
+    # Brightness, then two planes of colour: Y, U, V or G, B, R. Green stands in for brightness
+    # because it is most of it, at a third of the reads.
+    Plane planes[3]
+    Py_buffer views[3]
+    int borrowed
+
+
+cdef inline int borrow_frame(object source, Frame* frame) except -1:
+    """`source` is a grey or BGR array or a tuple of Y, U and V planes. Pair with return_frame."""
+    cdef int channel
+    frame.borrowed = 0
+    if isinstance(source, tuple):
+        frame.layout = YUV
+        for plane in source:
+            _borrow_plane(plane, frame)
+        return 0
+    _borrow_plane(source, frame)
+    frame.layout = BGR if frame.views[0].ndim == 3 and frame.views[0].shape[2] == 3 else GREY
+    if frame.layout == BGR:
+        frame.planes[1] = frame.planes[2] = frame.planes[0]
+        frame.planes[0].pixels += frame.views[0].strides[2]
+        frame.planes[2].pixels += 2 * frame.views[0].strides[2]
+    return 0
+
+
+cdef inline int _borrow_plane(object array, Frame* frame) except -1:
+    cdef Py_buffer* view = &frame.views[frame.borrowed]
+    PyObject_GetBuffer(array, view, PyBUF_STRIDES)
+    frame.planes[frame.borrowed] = Plane(
+        <const uint8_t*>view.buf, view.strides[0], view.strides[1], view.shape[1], view.shape[0]
+    )
+    frame.borrowed += 1
+    return 0
+
+
+cdef inline void return_frame(Frame* frame) noexcept:
+    while frame.borrowed:
+        frame.borrowed -= 1
+        PyBuffer_Release(&frame.views[frame.borrowed])

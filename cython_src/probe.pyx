@@ -1,0 +1,68 @@
+"""Python entry points to the shared stages, so that tests can compare each with its numpy twin."""
+
+from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
+
+cimport fixed
+from arena cimport Arena, release
+from block cimport Block, Span, confine, corner_slopes, place_block, read_cells
+from frame cimport Frame, borrow_frame, return_frame
+from histogram cimport Histogram, Integral, build_histogram, reserve_histogram
+from peak cimport ScoreMap, highest_peak
+from vector cimport *
+from window cimport Placement, Window, resample, reserve_window
+
+include "probe.pxi"
+
+
+def square_root(uint64_t value):
+    return fixed.square_root(value)
+
+
+def resampled(source, int plane, Placement place, int width, int height):
+    cdef Scratch scratch = Scratch()
+    cdef Frame frame
+    cdef Window window
+    reserve_window(&scratch.arena, &window, width, height)
+    borrow_frame(source, &frame)
+    resample(&frame.planes[plane], &place, &window)
+    return_frame(&frame)
+    return copied(window.pixels, "u1", (height, window.stride))[:, :width]
+
+
+def integral_histogram(pixels, table):
+    cdef Scratch scratch = Scratch()
+    cdef Window window
+    cdef Histogram histogram
+    height, width = pixels.shape
+    fill_window(&scratch.arena, &window, pixels)
+    reserve_histogram(&scratch.arena, &histogram, width // 2 - 1, height // 2 - 1, <uint8_t*>address(table, "u1"))
+    build_histogram(&window, &histogram)
+    return copied(histogram.integral.nodes, "i2", (height // 2, width // 2, LANES))
+
+
+def block_cells(nodes, Block block):
+    cdef Integral integral = as_integral(nodes)
+    cdef lanes cells[4]
+    cdef int16_t values[4 * LANES]
+    cdef int cell
+    read_cells(integral.nodes, place_block(&block, &integral), cells)
+    for cell in range(4):
+        lanes_store(values + cell * LANES, cells[cell])
+    return copied(values, "i2", (2, 2, LANES))
+
+
+def block_slopes(nodes, Block block, weights):
+    cdef Integral integral = as_integral(nodes)
+    return corner_slopes(
+        integral.nodes, integral.stride, place_block(&block, &integral), <int16_t*>address(weights, "i2")
+    )
+
+
+def confined(Span span, int smallest_cell, int length):
+    confine(&span, smallest_cell, length)
+    return span
+
+
+def peak(scores):
+    cdef ScoreMap grid = ScoreMap(scores.shape[1], scores.shape[0], scores.shape[1], <int32_t*>address(scores, "i4"))
+    return highest_peak(&grid)
