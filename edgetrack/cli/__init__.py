@@ -1,0 +1,1 @@
+"""The `edgetrack` command: its arguments, its settings file and its subcommands."""

@@ -1,0 +1,86 @@
+"""The tracking command's flags, built from the definition of the settings."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+import edgetrack
+from edgetrack.cli import values
+from edgetrack.cli.settings import DEFINITIONS, Settings, SettingsError, combine, flag
+
+SUBCOMMANDS = {
+    "listen": ("listen", "print the datagrams that arrive, and count the gaps"),
+    "doctor": ("doctor", "check this board and its camera"),
+    "eval": ("evaluate", "score trackers on labelled clips"),
+    "bench": ("bench", "time each stage on this machine"),
+}
+_USAGE = """edgetrack (--camera [N] | --replay PATH | --demo | --config FILE) [options]
+       edgetrack COMMAND [--help]"""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SettingsError(f"{message}; see {self.prog} --help")
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="edgetrack",
+        usage=_USAGE,
+        description="Follow an object in a camera's view or in a clip, and stream its box over UDP.",
+        epilog="commands:\n" + "\n".join(f"  {name:8}{text}" for name, (_, text) in SUBCOMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"edgetrack {edgetrack.__version__}")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="read settings from a TOML file; flags win")
+    parser.add_argument("--check", action="store_true", help="check the flags and the settings file, and exit")
+    titles = dict.fromkeys(definition.group for definition in DEFINITIONS.values())
+    groups = {title: parser.add_argument_group(title) for title in titles}
+    for key, definition in DEFINITIONS.items():
+        form: dict[str, Any] = {"metavar": definition.metavar}
+        if key == "demo":
+            form = {"action": "store_true"}
+        elif definition.read is values.switch:
+            form = {"action": argparse.BooleanOptionalAction}
+        elif key in ("udp", "box"):
+            form["action"] = "append"
+        elif key == "camera":
+            form |= {"nargs": "?", "const": 0}
+        groups[definition.group].add_argument(flag(key), default=argparse.SUPPRESS, help=definition.help, **form)
+    return parser
+
+
+def parse(argv: list[str]) -> tuple[Settings, bool]:
+    """Return the settings, and whether they are only to be checked."""
+    known, unknown = build_parser().parse_known_args(_join_negative_box(argv))
+    if unknown:
+        choices = [*map(flag, [*DEFINITIONS, "config", "check", "help", "version"]), *SUBCOMMANDS]
+        raise SettingsError(f"unknown argument {unknown[0]!r}{_hint(unknown[0], choices)}")
+    flags = vars(known)
+    if "box" in flags:
+        flags["box"], *others = flags["box"]
+        if others:
+            raise SettingsError("give --box once: each edgetrack process follows one target")
+    file, check = flags.pop("config"), flags.pop("check")
+    return combine(flags, file), check
+
+
+def _hint(word: str, choices: list[str]) -> str:
+    if word in SUBCOMMANDS:
+        return "; a command must come first"
+    if re.fullmatch(r"[\d.,]+", word):
+        return "; write a box without spaces, as in --box 10,20,30,40"
+    return "; did you mean --replay?" if "." in word and word[0] != "-" else values.suggestion(word, choices)
+
+
+def _join_negative_box(argv: list[str]) -> list[str]:
+    """argparse would take the box -5,10,40,40 for a flag."""
+    joined: list[str] = []
+    for word in argv:
+        if joined[-1:] == ["--box"] and re.match(r"-[\d.]", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined

@@ -1,0 +1,163 @@
+"""The one definition of every setting. The flags, their help and the settings file's keys all come from it."""
+
+# ruff: noqa: RUF009 (_setting returns a dataclasses.field)
+import dataclasses
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from edgetrack import methods
+from edgetrack.cli import values
+from edgetrack.frames import Box
+from edgetrack.outputs.table import STANDARD_OUTPUT
+from edgetrack.outputs.wire import ENCODERS
+
+SOURCES = ("camera", "replay", "demo")
+MAX_FILE_BYTES = 2**16
+_NO_SECTIONS = "; the file has no [sections], so put every key at the top level"
+
+
+class SettingsError(Exception):
+    """A flag or the settings file is wrong. The message is one line that says where and how."""
+
+
+class Definition(NamedTuple):
+    group: str
+    read: values.Reader
+    metavar: str | None
+    help: str
+
+
+def _setting(group: str, default: object, read: values.Reader, metavar: str | None, text: str) -> Any:
+    return dataclasses.field(default=default, metadata={"definition": Definition(group, read, metavar, text)})
+
+
+# fmt: off
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    camera: int | None = _setting(
+        "source", None, values.whole(0, 63), "N", "track from camera number N, 0 if there is only one")
+    replay: Path | None = _setting(
+        "source", None, values.path, "PATH", "track through a video file")
+    demo: bool = _setting(
+        "source", False, values.switch, None, "track a generated scene, and report the error and the speed")
+    realtime: bool = _setting(
+        "source", False, values.switch, None, "play a clip or the demo at its own pace, not flat out")
+    frames: int | None = _setting(
+        "source", None, values.whole(1, 10**12), "N", "stop after N frames")
+
+    box: Box | Literal["centre"] | None = _setting(
+        "tracking", None, values.box, "X,Y,W,H",
+        "the target in the first frame, in pixels from the top left; centre for what is in the middle; or none")
+    method: str = _setting(
+        "tracking", methods.DEFAULT_METHOD, values.one_of(methods.METHODS), "M",
+        f"one of {', '.join(methods.METHODS)} (default {methods.DEFAULT_METHOD})")
+    preset: str | None = _setting(
+        "tracking", None, values.one_of(methods.PRESETS), "P", "fast, balanced or accurate (default balanced)")
+    components: int | None = _setting(
+        "tracking", None, values.whole(methods.MIN_COMPONENTS, methods.MAX_COMPONENTS), "N",
+        f"the number of components, {methods.MIN_COMPONENTS} to {methods.MAX_COMPONENTS}, in place of the preset's")
+    seed: int = _setting(
+        "tracking", 0, values.whole(0, 2**64 - 1), "N", "the same frames and seed give the same boxes (default 0)")
+
+    udp: tuple[tuple[str, int], ...] = _setting(
+        "output", (), values.addresses, "HOST:PORT", "send a datagram a frame to each of these addresses")
+    udp_format: str = _setting(
+        "output", "json", values.one_of(tuple(ENCODERS)), "F", "json, or binary for microcontrollers (default json)")
+    output: Path | None = _setting(
+        "output", None, values.path, "FILE.csv", "write a row a frame to this table; - is standard output")
+    overwrite: bool = _setting(
+        "output", False, values.switch, None, "replace the table if it exists")
+
+    size: tuple[int, int] = _setting(
+        "camera", (640, 480), values.size, "WxH", "the frame size in pixels (default 640x480)")
+    rate: float = _setting(
+        "camera", 30.0, values.real(1, 1000), "FPS", "frames a second (default 30)")
+    hflip: bool = _setting(
+        "camera", False, values.switch, None, "mirror left and right")
+    vflip: bool = _setting(
+        "camera", False, values.switch, None, "mirror top and bottom; use both flips for a camera that is upside down")
+    exposure: int | None = _setting(
+        "camera", None, values.or_word("auto", None, values.whole(1, 10**6)), "US",
+        "the exposure time in microseconds; a short one reduces blur (default auto)")
+    gain: float | None = _setting(
+        "camera", None, values.or_word("auto", None, values.real(1, 256)), "G", "the analogue gain (default auto)")
+    focus: float | Literal["auto"] | None = _setting(
+        "camera", None, values.or_word("auto", "auto", values.real(0, 100)), "D",
+        "auto, or a fixed focus in dioptres: 0 is infinity and 2 is half a metre (default: the lens is left alone)")
+    state_directory: Path | None = _setting(
+        "camera", None, values.path, "FOLDER",
+        "save the target here, and look for it again after a restart (default: systemd's STATE_DIRECTORY)")
+# fmt: on
+
+
+DEFINITIONS: dict[str, Definition] = {
+    field.name: field.metadata["definition"] for field in dataclasses.fields(Settings)
+}
+
+
+def flag(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def combine(flags: dict[str, object], file: Path | None) -> Settings:
+    """Check the flags that were given and the file, and let the flags win."""
+    given = {key: _read(key, value, flag(key)) for key, value in flags.items()}
+    stored = read_file(file) if file else {}
+    if _sources(given):
+        stored = {key: value for key, value in stored.items() if key not in SOURCES}
+    if "preset" in given:
+        stored.pop("components", None)
+
+    chosen = stored | given
+    sources = _sources(chosen)
+    if not sources:
+        raise SettingsError("choose a source: --camera, --replay PATH or --demo")
+    if len(sources) > 1:
+        place, names = ("", map(flag, sources)) if _sources(given) else (f"{file}: ", iter(sources))
+        raise SettingsError(f"{place}choose one source, not {' and '.join(names)}")
+    if sources != ["camera"] and (unused := [key for key in given if DEFINITIONS[key].group == "camera"]):
+        raise SettingsError(f"{flag(unused[0])} works only with --camera")
+    return Settings(**chosen)
+
+
+def read_file(file: Path) -> dict[str, Any]:
+    stored = {}
+    for key, value in _parse(file).items():
+        if key not in DEFINITIONS:
+            hint = values.suggestion(key, DEFINITIONS)
+            raise SettingsError(f"{file}: unknown key {key!r:.100}{_NO_SECTIONS if isinstance(value, dict) else hint}")
+        if isinstance(value, dict):
+            raise SettingsError(f"{file}: [{key}] is a section{_NO_SECTIONS}")
+        read = _read(key, value, f"{file}: {key}")
+        stored[key] = file.parent / read if isinstance(read, Path) and read != STANDARD_OUTPUT else read
+    return stored
+
+
+def _parse(file: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise SettingsError(f"{file} is too large for a settings file: the limit is {MAX_FILE_BYTES} bytes")
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"cannot read {file}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{file} is not UTF-8 text: save it as UTF-8") from error
+    except RecursionError as error:
+        raise SettingsError(f"{file} has lists nested too deeply") from error
+    except ValueError as error:
+        raise SettingsError(f'{file} is not valid TOML: {error}; lines look like method = "fields"') from error
+
+
+def _read(key: str, value: object, place: str) -> Any:
+    try:
+        return DEFINITIONS[key].read(value)
+    except ValueError as error:
+        raise SettingsError(f"{place} {error}") from None
+
+
+def _sources(chosen: dict[str, Any]) -> list[str]:
+    return [key for key in SOURCES if chosen.get(key, False) is not False]  # Camera 0 is a choice too.

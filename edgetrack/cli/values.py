@@ -1,0 +1,142 @@
+"""Readers for the values of settings. Each takes a flag's text or a TOML value, and raises ValueError if it is bad."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Literal, NoReturn, TypeAlias
+
+from edgetrack.frames import MAX_FRAME_SIDE, Box
+
+Reader: TypeAlias = Callable[[object], object]
+
+MAX_DESTINATIONS = 32
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    """The end of an error message that names the nearest choice."""
+    import difflib
+
+    nearest = difflib.get_close_matches(str(word).lower()[:100], list(choices), n=1, cutoff=0)
+    return f"; did you mean {nearest[0]}?"
+
+
+def _refuse(accepted: str, value: object, hint: str = "") -> NoReturn:
+    shown = str(value).lower() if isinstance(value, bool) else f"{value!r:.100}"
+    raise ValueError(f"must be {accepted}, not {shown}{hint}")
+
+
+def _as_float(value: object) -> float:
+    """NaN for whatever is not a number, so that it fails every range check."""
+    try:
+        return float(str(value))
+    except ValueError:
+        return math.nan
+
+
+def switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        _refuse("true or false, without quotes", value)
+    return value
+
+
+def whole(lowest: int, highest: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        accepted = f"a whole number from {lowest} to {highest}"
+        try:
+            number = int(str(value))
+        except ValueError:
+            _refuse(accepted, value)
+        if not lowest <= number <= highest:
+            _refuse(accepted, number, f"; the nearest is {min(max(number, lowest), highest)}")
+        return number
+
+    return read
+
+
+def real(lowest: float, highest: float) -> Callable[[object], float]:
+    def read(value: object) -> float:
+        number = _as_float(value)
+        if not lowest <= number <= highest:
+            hint = "" if math.isnan(number) else f"; the nearest is {min(max(number, lowest), highest):g}"
+            _refuse(f"a number from {lowest:g} to {highest:g}", value, hint)
+        return number
+
+    return read
+
+
+def or_word(word: str, meaning: object, other: Reader) -> Reader:
+    """Accept one word beside the values that `other` reads."""
+
+    def read(value: object) -> object:
+        try:
+            return meaning if value == word else other(value)
+        except ValueError as error:
+            raise ValueError(str(error).replace("must be", f"must be {word} or", 1)) from None
+
+    return read
+
+
+def one_of(choices: tuple[str, ...]) -> Reader:
+    def read(value: object) -> object:
+        if value not in choices:
+            _refuse(f"one of {', '.join(choices)}", value, suggestion(value, choices))
+        return value
+
+    return read
+
+
+def path(value: object) -> Path:
+    if not isinstance(value, str) or not value:
+        _refuse("the name of a file or folder", value)
+    if re.search(r"[\0-\x1f]", value):
+        _refuse("a name without control characters", value, "; in a settings file, write / between folders")
+    return Path(os.path.expanduser(value))
+
+
+def _numbers(value: object, separator: str) -> list[float]:
+    parts = value if isinstance(value, list) else re.split(separator, str(value).strip("[]() "))
+    return [_as_float(part) for part in parts]
+
+
+def size(value: object) -> tuple[int, int]:
+    sides = _numbers(value, "[xX,]")
+    if len(sides) != 2 or not all(16 <= side <= MAX_FRAME_SIDE and side % 2 == 0 for side in sides):
+        _refuse(f"a width and a height such as 640x480, each even and from 16 to {MAX_FRAME_SIDE}", value)
+    return int(sides[0]), int(sides[1])
+
+
+def box(value: object) -> Box | Literal["centre"] | None:
+    if value in ("centre", "center"):
+        return "centre"
+    if value == "none":
+        return None
+    numbers = _numbers(value, r"\s*,\s*|\s+")
+    if len(numbers) != 4 or not all(map(math.isfinite, numbers)) or min(numbers[2:]) <= 0:
+        hint = suggestion(value, ("centre", "none")) if str(value).isalpha() else ""
+        _refuse("centre, none, or four numbers X,Y,W,H with W and H above zero", value, hint)
+    x, y, w, h = numbers
+    return x, y, w, h
+
+
+def address(value: object) -> tuple[str, int]:
+    host, _, port = str(value).strip().rpartition(":")
+    is_ipv6 = re.fullmatch(r"\[[0-9a-fA-F.]*:[0-9a-fA-F:.]+(%[\w.-]+)?\]", host)
+    if not (is_ipv6 or _is_name_or_ipv4(host)) or not re.fullmatch("[0-9]{1,5}", port) or not 0 < int(port) < 2**16:
+        _refuse("HOST:PORT with a port from 1 to 65535, such as 192.168.1.20:5005 or [::1]:5005", value)
+    return host.strip("[]"), int(port)
+
+
+def _is_name_or_ipv4(host: str) -> bool:
+    labels = host.removesuffix(".").split(".")
+    if all(label.isdecimal() for label in labels):  # The resolver would read 192.168.20 as 192.168.0.20.
+        return len(labels) == 4 and all(re.fullmatch("0|[1-9][0-9]{0,2}", n) and int(n) < 256 for n in labels)
+    return len(host) < 255 and all(re.fullmatch(r"[\w-]{1,63}", label, re.ASCII) for label in labels)
+
+
+def addresses(value: object) -> tuple[tuple[str, int], ...]:
+    listed = value if isinstance(value, list) else [value]
+    if len(listed) > MAX_DESTINATIONS:
+        _refuse(f"at most {MAX_DESTINATIONS} destinations", len(listed))
+    return tuple(dict.fromkeys(map(address, listed)))

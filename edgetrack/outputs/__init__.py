@@ -1,0 +1,1 @@
+"""Outputs take one report a frame and deliver it: over UDP, to a table, or to whoever watches the process."""
