@@ -1,0 +1,218 @@
+"""Turn the user's camera options into a sensor mode, a stream and controls, and read back what was granted."""
+
+import math
+from typing import Any, NamedTuple, TypeAlias
+
+from edgetrack.frames import MAX_FRAME_SIDE, YUV420, Pixels
+from edgetrack.sources.base import SourceError
+
+Focus: TypeAlias = str | float | None
+SensorMode: TypeAlias = dict[str, Any]
+
+DEFAULT_SIZE = (640, 480)
+DEFAULT_RATE = 30.0
+_SMALLEST_SIDE = 16
+_LOWEST_RATE, _HIGHEST_RATE = 0.01, 1000.0
+_NEAR_ENOUGH = 0.9  # A mode that reaches this share of the rate is not given up for a cropped one.
+_BUFFERS = 4  # One lent, one waiting, two with the camera.
+_FORMATS = ("YUV420", "YUYV")
+_SLOWEST_USB_PERIOD = 0.5
+_MANUAL_FOCUS, _CONTINUOUS_FOCUS = 0, 2  # libcamera's AfMode
+
+
+class Options(NamedTuple):
+    number: int
+    size: tuple[int, int]
+    rate: float
+    hflip: bool
+    vflip: bool
+    exposure: float | None
+    gain: float | None
+    focus: Focus
+
+    def checked(self) -> "Options":
+        """Refuse what no camera could do."""
+        width, height = self.size
+        if self.number < 0:
+            raise SourceError(f"the camera number must be 0 or more; got {self.number}")
+        if not all(_SMALLEST_SIDE <= side <= MAX_FRAME_SIDE and side % 2 == 0 for side in self.size):
+            raise SourceError(
+                f"the camera's size must be two even numbers from {_SMALLEST_SIDE} to {MAX_FRAME_SIDE}; "
+                f"got {width}x{height}"
+            )
+        if not _LOWEST_RATE <= self.rate <= _HIGHEST_RATE:
+            raise SourceError(f"the camera's rate must be from {_LOWEST_RATE} to {_HIGHEST_RATE:g}; got {self.rate}")
+        for name, value in (("exposure", self.exposure), ("gain", self.gain)):
+            if value is not None and not 1 <= value < math.inf:
+                raise SourceError(f"{name} must be 1 or more, or left out to be automatic; got {value}")
+        focus = self.focus
+        if focus is not None and not (focus == "auto" if isinstance(focus, str) else 0 <= focus < math.inf):
+            raise SourceError(f"focus must be auto, or a lens position of 0 dioptres or more; got {focus!r}")
+        return self._replace(size=(width, height))
+
+
+class Setup(NamedTuple):
+    """What a camera was really set to."""
+
+    model: str
+    format: str
+    size: tuple[int, int]
+    stride: int
+    rate: float | None
+    """Frames a second, or None if the camera sets its own."""
+    mode_size: tuple[int, int] | None
+    view: tuple[float, float] | None
+    """The share of the sensor's width and height that is in the picture."""
+    steps: tuple[int, int]
+    """-1 for each of x and y along which the frame must still be flipped, else 1."""
+    notes: tuple[str, ...]
+    """Each way in which this differs from what was asked."""
+
+    @property
+    def longest_period(self) -> float:
+        return 1 / self.rate if self.rate else _SLOWEST_USB_PERIOD
+
+    def planes(self, buffer: Pixels) -> YUV420:
+        """View picamera2's array as three planes."""
+        width = self.size[0]
+        if self.format == "YUV420":
+            frame = YUV420.from_buffer(buffer, width)
+        else:  # YUYV has colour on every row, and every second one will do.
+            frame = YUV420(buffer[:, :width, 0], buffer[::2, 0:width:2, 1], buffer[::2, 1:width:2, 1])
+        if self.steps == (1, 1):
+            return frame
+        x_step, y_step = self.steps
+        return YUV420(*(plane[::y_step, ::x_step] for plane in frame))
+
+
+def configure(camera: Any, options: Options) -> Setup:
+    """Make an open `Picamera2` ready to start."""
+    model = camera.camera_properties.get("Model", "camera")
+    # Only a raw sensor has modes. Reading them reconfigures the camera, so it comes first.
+    modes = camera.sensor_modes if "ColorFilterArrangement" in camera.camera_properties else []
+    modes = [mode for mode in modes if "crop_limits" in mode]
+    mode = choose_mode(modes, options.size, options.rate) if modes else None
+    granted = _configure_stream(camera, options, mode)
+    stream, flips = granted["main"], granted["transform"]
+    size = stream["size"]
+    # The limits of the controls depend on the mode, so they come last.
+    controls, rate = _timing_controls(camera.camera_controls, options)
+    camera.set_controls(controls | _gain_and_focus_controls(camera.camera_controls, options))
+
+    notes = []
+    if size != options.size:
+        notes.append(f"{model} gives {size[0]}x{size[1]} frames, not {options.size[0]}x{options.size[1]}")
+    if rate is None and options.rate != DEFAULT_RATE:
+        notes.append(f"{model} sets its own frame rate, so the rate of {options.rate:g} has no effect")
+    if rate is not None and abs(rate / options.rate - 1) > 0.02:
+        notes.append(f"{model} gives {rate:.3g} frames a second at this size and exposure, not {options.rate:g}")
+    if mode and _seen_area(mode) < 0.95 * max(map(_seen_area, modes)):
+        notes.append(f"{model} crops its view to reach {options.rate:g} frames a second: lower the rate to see it all")
+    return Setup(
+        model=model,
+        format=stream["format"],
+        size=size,
+        stride=stream["stride"],
+        rate=rate,
+        mode_size=mode["size"] if mode else None,
+        view=_view(mode, modes, size) if mode else None,
+        steps=(1 if flips.hflip == options.hflip else -1, 1 if flips.vflip == options.vflip else -1),
+        notes=tuple(notes),
+    )
+
+
+def choose_mode(modes: list[SensorMode], size: tuple[int, int], rate: float) -> SensorMode:
+    """The cheapest mode with the full view. picamera2's own choice ignores the view, and can lose 85% of it."""
+    if rate > DEFAULT_RATE:  # Only someone who asks for speed may get a crop.
+        reachable = min(rate, max(mode["fps"] for mode in modes))
+        modes = [mode for mode in modes if mode["fps"] >= _NEAR_ENOUGH * reachable]
+    widest = max(map(_seen_area, modes))
+    modes = [mode for mode in modes if _seen_area(mode) >= 0.99 * widest]
+
+    def cost(mode: SensorMode) -> tuple[float, ...]:
+        width, height = mode["size"]
+        enlargement = max(1, size[0] / width, size[1] / height)
+        return max(0, rate - mode["fps"]), enlargement, width * height, -mode["bit_depth"]
+
+    return min(modes, key=cost)
+
+
+def _seen_area(mode: SensorMode) -> int:
+    _, _, width, height = mode["crop_limits"]
+    return int(width * height)
+
+
+def _view(mode: SensorMode, modes: list[SensorMode], size: tuple[int, int]) -> tuple[float, float]:
+    _, _, full_width, full_height = max(modes, key=_seen_area)["crop_limits"]
+    _, _, width, height = mode["crop_limits"]
+    scale = min(width / size[0], height / size[1])  # The ISP crops again, to the frame's shape.
+    return scale * size[0] / full_width, scale * size[1] / full_height
+
+
+def _configure_stream(camera: Any, options: Options, mode: SensorMode | None) -> Any:
+    import libcamera
+
+    for pixel_format in _FORMATS:
+        wanted = camera.create_video_configuration(
+            main={"format": pixel_format, "size": options.size},
+            raw=None,
+            sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]} if mode else {},
+            transform=libcamera.Transform(hflip=options.hflip, vflip=options.vflip),
+            buffer_count=_BUFFERS,
+            queue=True,  # One finished frame waits, and it is always the newest.
+            display=None,
+            encode=None,
+        )
+        camera.configure(wanted)
+        granted = camera.camera_configuration()  # libcamera adjusts what it cannot do, and only logs it.
+        if granted["main"]["format"] in _FORMATS:
+            return granted
+    raise SourceError(
+        f"camera {options.number} gives {granted['main']['format']}, not YUV420 or YUYV: "
+        "read it with --replay /dev/videoN instead"
+    )
+
+
+def _timing_controls(limits: dict[str, Any], options: Options) -> tuple[dict[str, Any], float | None]:
+    """Return the controls for exposure and frame rate, and the rate that they give."""
+    controls: dict[str, Any] = {}
+    period = round(1e6 / options.rate)
+    longest = period
+    if options.exposure is not None:
+        controls["ExposureTime"] = round(_within(limits, "ExposureTime", "exposure", options.exposure))
+        # A fixed frame length would silently cut a long exposure short. Readout needs a little time too.
+        longest = max(period, round(options.exposure * 1.02))
+    if "FrameDurationLimits" not in limits:
+        return controls, None
+    low, high, _ = limits["FrameDurationLimits"]
+    period, longest = (min(max(duration, low), high) for duration in (period, longest))
+    controls["FrameDurationLimits"] = (period, longest)
+    return controls, 1e6 / longest
+
+
+def _gain_and_focus_controls(limits: dict[str, Any], options: Options) -> dict[str, Any]:
+    controls: dict[str, Any] = {}
+    if options.gain is not None:
+        controls["AnalogueGain"] = _within(limits, "AnalogueGain", "gain", options.gain)
+    if options.focus is not None:
+        _require(limits, "AfMode", "focus")
+        if isinstance(options.focus, str):
+            controls["AfMode"] = _CONTINUOUS_FOCUS
+        else:
+            controls["AfMode"] = _MANUAL_FOCUS
+            controls["LensPosition"] = _within(limits, "LensPosition", "focus", options.focus)
+    return controls
+
+
+def _require(limits: dict[str, Any], control: str, option: str) -> None:
+    if control not in limits:
+        raise SourceError(f"this camera has no {option} control: leave the {option} option out")
+
+
+def _within(limits: dict[str, Any], control: str, option: str, value: float) -> float:
+    _require(limits, control, option)
+    low, high, _ = limits[control]
+    high = high or math.inf  # Some releases give 0 for the longest exposure.
+    if not low <= value <= high:
+        raise SourceError(f"this camera's {option} runs from {low:.7g} to {high:.7g}; got {value:.7g}")
+    return float(value)

@@ -1,0 +1,376 @@
+"""A strict stand-in for picamera2 and libcamera, with the real ones' traps.
+
+    board = fake_picamera2.install(monkeypatch)     # or install() in a process of its own
+    board.sensors[0].scene = lambda number, width, height: grey_array
+    board.sensors[0].silent = True                  # also .busy, .unplugged, and board.sensors.clear()
+
+Rows are padded with junk, a released buffer is overwritten, a timed-out capture stays queued and takes the
+next frame, a failed open leaks as the real one does, and unknown keys and controls are refused. Frames come
+as fast as they are asked for, unless `board.paced` is set.
+"""
+
+import os
+import sys
+import time
+import weakref
+from dataclasses import dataclass, field
+from types import ModuleType, SimpleNamespace
+
+import numpy as np
+
+JUNK = 0xA5
+
+
+def _modes(*rows):
+    return [{"size": size, "bit_depth": bits, "fps": fps, "crop_limits": crop} for size, bits, fps, crop in rows]
+
+
+MODES = {
+    "imx219": _modes(
+        *(
+            (size, bits, fps, crop)
+            for bits in (8, 10)
+            for size, fps, crop in (
+                ((640, 480), 206.65, (1000, 752, 1280, 960)),
+                ((1640, 1232), 41.85, (0, 0, 3280, 2464)),
+                ((1920, 1080), 47.57, (680, 692, 1920, 1080)),
+                ((3280, 2464), 21.19, (0, 0, 3280, 2464)),
+            )
+        )
+    ),
+    "imx708": _modes(
+        ((1536, 864), 10, 120.13, (768, 432, 3072, 1728)),
+        ((2304, 1296), 10, 56.03, (0, 0, 4608, 2592)),
+        ((4608, 2592), 10, 14.35, (0, 0, 4608, 2592)),
+    ),
+    "ov5647": _modes(
+        ((640, 480), 10, 58.92, (16, 0, 2560, 1920)),
+        ((1296, 972), 10, 46.34, (0, 0, 2592, 1944)),
+        ((1920, 1080), 10, 30.62, (348, 434, 1928, 1080)),
+        ((2592, 1944), 10, 15.63, (0, 0, 2592, 1944)),
+    ),
+}
+
+
+def square_box(number, width, height):
+    """Where `moving_square` puts its square: it moves a pixel a frame, to and fro."""
+    side = height // 6
+    travel = width // 2
+    return width // 8 + travel - abs(number % (2 * travel) - travel), height // 3, side, side
+
+
+def moving_square(number, width, height):
+    x, y, side, _ = square_box(number, width, height)
+    picture = np.full((height, width), 60, np.uint8)
+    blocks = np.random.default_rng(0).integers(100, 236, (5, 5), dtype=np.uint8)
+    cells = np.arange(side) * 5 // side
+    picture[y : y + side, x : x + side] = blocks[np.ix_(cells, cells)]
+    return picture
+
+
+@dataclass
+class Sensor:
+    """One camera. A model that is not in MODES is a USB camera, which gives `usb_formats` at `usb_size`."""
+
+    model: str = "imx219"
+    scene: object = moving_square  # (frame number, width, height) -> luma, or (y, u, v)
+    usb_formats: tuple = ("MJPEG", "YUYV")
+    usb_size: tuple = (640, 480)
+    busy: bool = False
+    silent: bool = False
+    unplugged: bool = False
+    start_delay: float = 0.0
+    clock_offset: float | None = 0.0  # None leaves SensorTimestamp out
+    frames: int = 0
+    owner: object = None
+
+    @property
+    def usb(self):
+        return self.model not in MODES
+
+    def acquire(self):
+        if self.busy or self.owner:
+            raise RuntimeError("Failed to acquire camera: Device or resource busy")
+        self.owner = True
+
+    def release(self):
+        self.owner = None
+
+
+@dataclass
+class Board:
+    sensors: list = field(default_factory=lambda: [Sensor()])
+    paced: bool = False
+    clock: object = time  # anything with monotonic() and sleep()
+    missing_camera_error: type = RuntimeError  # IndexError up to picamera2 0.3.36
+    heap_error: Exception | None = None
+    heap_exhausted: bool = False
+    camera: object = None  # the last Picamera2 opened
+    opens: int = 0
+    leaks: int = 0  # descriptors that the real library would have lost
+
+
+board = Board()
+
+
+@dataclass
+class Transform:
+    hflip: bool = False
+    vflip: bool = False
+
+
+class DmaAllocator:
+    def __init__(self):
+        self.mapped_buffers = {}
+        if board.heap_error:
+            raise board.heap_error
+        self._board = board
+
+    def __del__(self):
+        # The real one cannot unmap a buffer that is still viewed, and then closes no descriptor.
+        views = [weakref.ref(buffer) for buffer in self.mapped_buffers.values()]
+        self.mapped_buffers.clear()
+        if any(view() is not None for view in views):
+            self._board.leaks += len(views)
+
+
+class Request:
+    def __init__(self, camera, slot, stamp):
+        self.camera, self.slot, self.stamp = camera, slot, stamp
+        self.released = False
+
+    def check_held(self):
+        if self.released:
+            raise AssertionError("the request was used after its release")
+
+    def get_metadata(self):
+        self.check_held()
+        offset = self.camera.sensor.clock_offset
+        return {} if offset is None else {"SensorTimestamp": int((self.stamp + offset) * 1e9)}
+
+    def release(self):
+        self.check_held()
+        self.released = True
+        if self.camera.sensor.unplugged:
+            raise RuntimeError("Failed to queue request: No such device")
+        if self.camera.started:
+            self.camera.allocator.mapped_buffers[self.slot][:] = JUNK
+            self.camera.free.append(self.slot)
+
+
+class MappedArray:
+    def __init__(self, request, stream, reshape=True, write=True):
+        assert stream == "main"
+        self._request, self._write = request, write
+
+    def __enter__(self):
+        self._request.check_held()
+        camera = self._request.camera
+        stream = camera.config["main"]
+        height, stride = stream["size"][1], stream["stride"]
+        shape = {"YUV420": (height * 3 // 2, stride), "YUYV": (height, stride // 2, 2)}[stream["format"]]
+        self.array = camera.allocator.mapped_buffers[self._request.slot].reshape(shape)
+        self.array.flags.writeable = self._write
+        return self
+
+    def __exit__(self, *_):
+        self._request.check_held()
+        del self.array
+
+
+class Picamera2:
+    _cm = SimpleNamespace(_cms=None)
+
+    @staticmethod
+    def global_camera_info():
+        manager = Picamera2._cm
+        if manager._cms is None:  # The scan is kept until a camera is closed.
+            manager._cms = SimpleNamespace(cameras=list(board.sensors))
+        cameras = [
+            {"Model": sensor.model, "Id": f"/base/{'usb' if sensor.usb else 'i2c'}@{number}", "Num": number}
+            for number, sensor in enumerate(manager._cms.cameras)
+        ]
+        return sorted(cameras, key=lambda camera: "/usb" in camera["Id"])
+
+    def __init__(self, camera_num=0, allocator=None):
+        board.leaks += 1  # the pipe, which only a full open and close gives back
+        cameras = self.global_camera_info()
+        if camera_num >= len(cameras):
+            raise board.missing_camera_error(f"No camera number {camera_num} found")
+        self.sensor = self._cm._cms.cameras[cameras[camera_num]["Num"]]
+        try:
+            self.sensor.acquire()
+        except RuntimeError as error:
+            raise RuntimeError("Camera __init__ sequence did not complete.") from error
+        self.allocator = allocator or DmaAllocator()
+        board.leaks -= 1
+        board.opens += 1
+        board.camera = self
+        self.camera_properties = {"Model": self.sensor.model}
+        if not self.sensor.usb:
+            self.camera_properties["ColorFilterArrangement"] = 0
+        self.is_open, self.started = True, False
+        self.config = self.mode = None
+        self.controls, self.jobs, self.free = {}, [], []
+
+    @property
+    def sensor_modes(self):
+        if self.started:
+            raise RuntimeError("Camera must be stopped before configuring")
+        if self.sensor.usb:
+            return [{"format": name} for name in self.sensor.usb_formats]
+        self.config = None  # Reading them reconfigures the camera.
+        return MODES[self.sensor.model]
+
+    @property
+    def camera_controls(self):
+        if self.sensor.usb:
+            return {"ExposureTime": (100, 500_000, 15_600)}
+        shortest = round(1e6 / self.mode["fps"]) if self.mode else 33_333
+        controls = {
+            "FrameDurationLimits": (shortest, 11_767_556, None),
+            "ExposureTime": (75, 11_766_829 if self.mode else 66_666, None),
+            "AnalogueGain": (1.0, 10.666667, None),
+        }
+        if self.sensor.model == "imx708":
+            controls |= {"AfMode": (0, 2, 0), "LensPosition": (0.0, 32.0, 1.0)}
+        return controls
+
+    def create_video_configuration(
+        self, main, *, raw=(), sensor=(), transform=None, buffer_count=6, queue=True, display="main", encode="main"
+    ):
+        if set(main) - {"format", "size"}:
+            raise ValueError(f"Bad key in {main}")
+        return {
+            "main": {"format": main["format"], "size": tuple(side // 2 * 2 for side in main["size"])},
+            "raw": raw,
+            "sensor": dict(sensor),
+            "transform": transform or Transform(),
+            "buffer_count": buffer_count,
+            "queue": queue,
+        }
+
+    def configure(self, config):
+        if self.started:
+            raise RuntimeError("Camera must be stopped before configuring")
+        if set(config["sensor"]) - {"output_size", "bit_depth"}:
+            raise RuntimeError("Unexpected keys in sensor configuration")
+        if board.heap_exhausted:
+            raise OSError(12, os.strerror(12))
+        stream = config["main"]
+        if self.sensor.usb:
+            formats = self.sensor.usb_formats
+            stream["format"] = stream["format"] if stream["format"] in formats else formats[0]
+            stream["size"], config["transform"] = self.sensor.usb_size, Transform()
+        else:
+            width, height = config["sensor"].get("output_size", stream["size"])
+            bits = config["sensor"].get("bit_depth", 10)
+            self.mode = min(
+                MODES[self.sensor.model],
+                key=lambda m: abs(m["size"][0] - width) + abs(m["size"][1] - height) + abs(m["bit_depth"] - bits),
+            )
+        width, height = stream["size"]
+        planar = stream["format"] == "YUV420"
+        stream["stride"] = (width * (1 if planar else 2) // 128 + 1) * 128
+        length = stream["stride"] * (height * 3 // 2 if planar else height)
+        self.allocator.mapped_buffers = {
+            slot: np.full(length, JUNK, np.uint8) for slot in range(config["buffer_count"])
+        }
+        self.config, self.controls = config, {}
+
+    def camera_configuration(self):
+        return self.config
+
+    def set_controls(self, controls):
+        for name in controls:
+            if name not in self.camera_controls:
+                raise RuntimeError(f"Control {name} is not advertised by libcamera")
+        assert isinstance(controls.get("ExposureTime", 0), int)
+        assert all(isinstance(limit, int) for limit in controls.get("FrameDurationLimits", ()))
+        self.controls |= controls
+
+    def start(self):
+        assert self.config, "started without the caller's configuration"
+        shortest, longest = self.controls.get("FrameDurationLimits", (33_333, 33_333))
+        self.period = max(shortest, min(longest, self.controls.get("ExposureTime", 0))) / 1e6
+        self.next_frame_at = board.clock.monotonic() + self.sensor.start_delay + self.period * board.paced
+        self.free = list(self.allocator.mapped_buffers)
+        self.started = True
+
+    def capture_request(self, wait=None):
+        job = SimpleNamespace(asked_at=board.clock.monotonic(), request=None)
+        self.jobs.append(job)
+        return job if wait is False or wait == 0 else self.wait(job, None if wait in (None, True) else wait)
+
+    def wait(self, job, timeout=None):
+        give_up_at = board.clock.monotonic() + (timeout if timeout is not None else float("inf"))
+        while job.request is None:
+            dead = self.sensor.silent or self.sensor.unplugged or not (self.started and self.free and self.jobs)
+            assert timeout is not None or not dead, "this capture would block for ever"
+            ready_at = float("inf") if dead else self.next_frame_at
+            delay = min(ready_at, give_up_at) - board.clock.monotonic()
+            if delay > 0:
+                board.clock.sleep(delay)
+            if ready_at > give_up_at:
+                raise TimeoutError
+            oldest = self.jobs.pop(0)
+            oldest.request = self._expose(oldest.asked_at)
+        return job.request
+
+    def _expose(self, asked_at):
+        """Fill a buffer with the newest frame at the time of asking, or else the first one after it."""
+        stamp = board.clock.monotonic()
+        if board.paced:
+            missed = max(0, int((asked_at - self.next_frame_at) / self.period))
+            self.sensor.frames += missed
+            stamp = self.next_frame_at + missed * self.period
+            self.next_frame_at = stamp + self.period
+        slot = self.free.pop(0)
+        stream, flips = self.config["main"], self.config["transform"]
+        (width, height), stride = stream["size"], stream["stride"]
+        picture = self.sensor.scene(self.sensor.frames, width, height)
+        self.sensor.frames += 1
+        grey = np.broadcast_to(np.uint8(128), (height // 2, width // 2))
+        planes = picture if isinstance(picture, tuple) else (picture, grey, grey)
+        y, u, v = (plane[:: -1 if flips.vflip else 1, :: -1 if flips.hflip else 1] for plane in planes)
+        buffer = self.allocator.mapped_buffers[slot]
+        if stream["format"] == "YUV420":
+            buffer[: height * stride].reshape(height, stride)[:, :width] = y
+            buffer[height * stride :].reshape(2, height // 2, stride // 2)[:, :, : width // 2] = u, v
+        else:
+            rows = buffer.reshape(height, stride)[:, : 2 * width]
+            rows[:, 0::2], rows[:, 1::4], rows[:, 3::4] = y, u.repeat(2, axis=0), v.repeat(2, axis=0)
+        return Request(self, slot, stamp)
+
+    def cancel_all_and_flush(self):
+        self.jobs.clear()
+
+    def stop(self):
+        assert not (self.jobs and self.sensor.silent), "stop would wait for ever behind a stale capture"
+        self.started = False
+
+    def close(self):
+        if self.is_open:
+            self.is_open = self.started = False
+            self.sensor.release()
+            self.allocator = self._cm._cms = None
+
+
+def install(monkeypatch=None, **settings):
+    """Put the fakes in `sys.modules` and return a fresh `Board`. With pytest's `monkeypatch` it is undone."""
+    global board
+    board = Board(**settings)
+    Picamera2._cm._cms = None
+    contents = {
+        "picamera2": {"Picamera2": Picamera2, "MappedArray": MappedArray},
+        "picamera2.allocators": {"DmaAllocator": DmaAllocator},
+        "libcamera": {"Transform": Transform, "CameraManager": SimpleNamespace(singleton=lambda: Picamera2._cm._cms)},
+    }
+    for name, members in contents.items():
+        module = ModuleType(name)
+        vars(module).update(members)
+        if monkeypatch:
+            monkeypatch.setitem(sys.modules, name, module)
+        else:
+            sys.modules[name] = module
+    return board
