@@ -1,0 +1,114 @@
+"""`edgetrack eval`: score trackers on a folder of labelled clips."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from edgetrack.cli.comparison import Parser, chosen, chosen_peers, note, progress, typed
+from edgetrack.cli.values import whole
+from edgetrack.evaluation import EvaluationError
+from edgetrack.evaluation.contenders import own_contenders
+from edgetrack.evaluation.cover import COVER
+from edgetrack.evaluation.formats import INPUTS
+from edgetrack.evaluation.labels import find_clips
+from edgetrack.evaluation.paper import PAPER_PEERS, PAPER_SEEDS, check_paper_clips, paper_tables
+from edgetrack.evaluation.playback import Showing, play_clip
+from edgetrack.evaluation.plots import new_figure, plot_errors
+from edgetrack.evaluation.report import PER_CLIP, report
+from edgetrack.evaluation.results import Record, as_json, records_of
+from edgetrack.evaluation.tables import machine_line
+from edgetrack.evaluation.variations import VARIATIONS
+from edgetrack.methods import DEFAULT_METHOD, METHODS, PRESETS
+from edgetrack.sources.base import SourceError
+
+MAX_SEEDS = 100
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser(
+        prog="edgetrack eval",
+        description="Score trackers on labelled clips and print Markdown tables.",
+        epilog="Example: edgetrack eval clips --preset all --seeds 5 --peers csrt,mosse",
+    )
+    parser.add_argument("folder", type=Path, help="holds NAME.mp4 and NAME.txt, with one x,y,w,h line per frame")
+    parser.add_list("--clips", str, "NAME", "score only these clips")
+    parser.add_trackers(default_preset="balanced", default_input="bgr")
+    parser.add_argument(
+        "--seeds", type=typed(whole(1, MAX_SEEDS)), metavar="N", help="average over seeds 0 to N-1 (default: 1)"
+    )
+    parser.add_choices("--variations", VARIATIONS, "ways to play each clip (default: plain)")
+    parser.add_argument("--cover", action="store_true", help="run the cover test; alone, unless --variations is given")
+    parser.add_argument(
+        "--paper",
+        action="store_true",
+        help="reproduce the Gra-MIL paper's Table 1: every method, five seeds, and OpenCV's MIL, Boosting and TLD",
+    )
+    parser.add_choices("--per-clip", tuple(PER_CLIP), "scores to list clip by clip (default: auc)")
+    parser.add_argument("--plots", type=Path, metavar="FOLDER", help="plot each clip's error per frame here")
+    parser.add_argument("--sheets", type=Path, metavar="FOLDER", help="draw a sample of each clip's frames here")
+    parser.add_argument("--json", action="store_true", help="print every run's scores as JSON in place of tables")
+    return parser.run(_evaluate, argv)
+
+
+def _evaluate(options: argparse.Namespace) -> int:
+    clips = find_clips(options.folder, list(dict.fromkeys(options.clips)))
+    if options.paper:
+        check_paper_clips([clip.name for clip in clips])
+    contenders = own_contenders(
+        chosen(options.method, METHODS, METHODS if options.paper else [DEFAULT_METHOD]),
+        chosen(options.preset, PRESETS),
+        options.components,
+        range(options.seeds or (PAPER_SEEDS if options.paper else 1)),
+    ) + chosen_peers(options, PAPER_PEERS if options.paper else ())
+    variations = chosen(options.variations, VARIATIONS, [] if options.cover else ["plain"]) + [COVER] * options.cover
+    kinds = chosen(options.input, INPUTS, ["bgr"])
+    if options.plots:
+        new_figure(1, 1)  # Find out now, not after the first clip, that matplotlib is missing.
+    for folder in filter(None, (options.plots, options.sheets)):
+        folder.mkdir(parents=True, exist_ok=True)
+
+    records: list[Record] = []
+    failed = False
+    for number, clip in enumerate(clips, 1):
+        progress(f"{number}/{len(clips)} {clip.name}")
+        try:
+            showings = play_clip(clip, contenders, variations, kinds, sheets=bool(options.sheets))
+        except (EvaluationError, SourceError) as error:
+            # One bad clip should not cost the hours spent on the others.
+            note(f"edgetrack eval: {clip.name} is left out: {error}")
+            failed = True
+            continue
+        records += records_of(clip.name, showings)
+        for showing in showings:
+            _note_failures(clip.name, showing)
+            _draw(clip.name, showing, kinds, options.plots, options.sheets)
+
+    if records:
+        _print(records, options)
+    elif not failed:
+        raise EvaluationError(f"no clip in {options.folder} has the labels that {' or '.join(variations)} needs")
+    return int(failed)
+
+
+def _note_failures(clip: str, showing: Showing) -> None:
+    for run in showing.runs:
+        if run.failure:
+            note(f"{run.contender.name} counts as lost on {clip} ({showing.plan.variation}): {run.failure}")
+
+
+def _draw(clip: str, showing: Showing, kinds: Sequence[str], plots: Path | None, sheets: Path | None) -> None:
+    for kind in kinds:
+        runs = [run for run in showing.runs if run.kind == kind and run.contender.seed == 0]
+        setting = [clip, showing.plan.variation, kind]
+        if plots:
+            plot_errors(", ".join(setting), showing.plan, runs, plots / f"{'-'.join(setting)}-error.png")
+        if sheets and showing.sheet:
+            showing.sheet.save(runs, sheets / f"{'-'.join(setting)}-sheet.png")
+
+
+def _print(records: list[Record], options: argparse.Namespace) -> None:
+    if options.json:
+        print(as_json(records))
+        return
+    per_clip = chosen(options.per_clip, tuple(PER_CLIP), [] if options.paper else ["auc"])
+    print(machine_line(), *(paper_tables(records) if options.paper else ()), *report(records, per_clip), sep="\n\n")

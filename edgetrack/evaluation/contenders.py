@@ -1,0 +1,68 @@
+"""The trackers under test, behind one interface that times nothing but the tracker's own call."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from functools import partial
+from time import perf_counter
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from edgetrack.frames import Box, Frame
+from edgetrack.methods import DEFAULT_METHOD
+from edgetrack.tracker import Tracker
+
+
+class Follower(Protocol):
+    def start(self, frame: Frame, box: Box, time: float) -> float:
+        """Return the seconds that `init` took."""
+
+    def step(self, frame: Frame, time: float) -> tuple[Box, bool, float]:
+        """Return the box, whether the target is lost, and the seconds that `update` took."""
+
+
+class PeerError(Exception):
+    """Another library's tracker gave up with an error. Its run counts as lost from there on."""
+
+
+class Contender(NamedTuple):
+    name: str
+    make: Callable[[], Follower]
+    seed: int = 0
+    is_peer: bool = False
+
+
+class OwnFollower:
+    def __init__(self, method: str, components: int, seed: int) -> None:
+        self.tracker = Tracker(method, components=components, seed=seed)
+
+    def start(self, frame: Frame, box: Box, time: float) -> float:
+        began = perf_counter()
+        self.tracker.init(frame, box, time)
+        return perf_counter() - began
+
+    def step(self, frame: Frame, time: float) -> tuple[Box, bool, float]:
+        update = self.tracker.update
+        began = perf_counter()
+        result = update(frame, time)
+        seconds = perf_counter() - began
+        return result.box, result.state == "lost", seconds
+
+
+def own_contenders(
+    methods: Sequence[str] = (DEFAULT_METHOD,),
+    presets: Sequence[str] = (),
+    components: Sequence[int] = (),
+    seeds: Sequence[int] = (0,),
+) -> list[Contender]:
+    """Every method at every preset and every component count, once for each seed."""
+    contenders = []
+    for method in methods:
+        trackers = {f"{method}/{preset}": Tracker(method, preset) for preset in presets}
+        trackers |= {f"{method}/{count}": Tracker(method, components=count) for count in components}
+        trackers = trackers or {method: Tracker(method)}
+        for (name, tracker), seed in itertools.product(trackers.items(), seeds):
+            contenders.append(Contender(name, partial(OwnFollower, method, tracker.components, seed), seed))
+        # Load the method's compiled module now, or the first timed `init` would include it.
+        Tracker(method).init(np.zeros((64, 64), np.uint8), (16, 16, 32, 32))
+    return contenders

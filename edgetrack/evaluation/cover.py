@@ -1,0 +1,70 @@
+"""The cover test: does a tracker say that its target is gone, and find it again somewhere else?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgetrack.evaluation.labels import Boxes, labelled
+from edgetrack.evaluation.runs import Run
+from edgetrack.evaluation.scores import centres, overlaps
+from edgetrack.evaluation.variations import Plan
+from edgetrack.frames import Pixels
+
+COVER = "cover"
+
+_ACT = 30  # Frames in each of the three acts: visible, covered, and back elsewhere.
+_ENLARGEMENT = 1.5
+_GRACE = 3
+_RETURN_WITHIN = 15
+_ON_TARGET = 0.4
+
+
+class CoverScore(NamedTuple):
+    presence: float
+    absence: float
+    found_again: float
+
+
+def plan_cover(labels: Boxes, size: tuple[int, int]) -> Plan | None:
+    """None for a clip that the test does not apply to."""
+    width, height = size
+    used = labels[: 2 * _ACT]
+    if len(labelled(used)) < 2 * _ACT or np.any(used[:, 2:] > (width / 4, height / 2)):
+        return None
+    order = np.r_[: 2 * _ACT, _ACT : 2 * _ACT]
+    truth = labels[order]
+    # Rolling toward the wider side keeps the target clear of the seam.
+    shift = width // 3 if centres(labels)[_ACT, 0] < width / 2 else -(width // 3)
+    truth[2 * _ACT :, 0] += shift
+    truth[_ACT : 2 * _ACT] = np.nan
+
+    def alter(position: int, frame: Pixels) -> Pixels:
+        if position < _ACT:
+            return frame
+        return _covered(frame, labels[position]) if position < 2 * _ACT else np.roll(frame, shift, axis=1)
+
+    return Plan(COVER, order, truth, tuple(labels[0].tolist()), alter)
+
+
+def _covered(frame: Pixels, box: Boxes) -> Pixels:
+    size = np.array(frame.shape[1::-1])
+    centre, reach = box[:2] + box[2:] / 2, box[2:] * _ENLARGEMENT / 2
+    left, top = np.clip(np.floor(centre - reach), 0, size).astype(int)
+    right, bottom = np.clip(np.ceil(centre + reach), 0, size).astype(int)
+    w, h = right - left, bottom - top
+    x, y = np.where(centre < size / 2, size - (w, h), 0)
+    covered = frame.copy()
+    covered[top:bottom, left:right] = frame[y : y + h, x : x + w]
+    return covered
+
+
+def score_cover(run: Run, plan: Plan) -> CoverScore | None:
+    """None where the tracker was already off target when the cover came down."""
+    on_target = overlaps(run.boxes, plan.labels) > _ON_TARGET
+    if not on_target[_ACT - 1]:
+        return None
+    return CoverScore(
+        presence=float(np.mean(~run.lost[:_ACT])),
+        absence=float(np.mean(run.lost[_ACT + _GRACE : 2 * _ACT])),
+        found_again=float(np.any((on_target & ~run.lost)[2 * _ACT : 2 * _ACT + _RETURN_WITHIN])),
+    )

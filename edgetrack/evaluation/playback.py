@@ -1,0 +1,115 @@
+"""Decode a labelled clip once, and play it to every tracker in every way asked for."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import IO
+
+import numpy as np
+
+from edgetrack.evaluation import EvaluationError
+from edgetrack.evaluation.contenders import Contender
+from edgetrack.evaluation.cover import COVER, plan_cover
+from edgetrack.evaluation.labels import LabelledClip
+from edgetrack.evaluation.runs import Run, batch_length, owned_frames, take_turns
+from edgetrack.evaluation.sheets import ContactSheet
+from edgetrack.evaluation.variations import Plan, plan_variation
+from edgetrack.frames import Pixels, checked_box, frame_size
+from edgetrack.sources.clip import Clip
+
+
+class Showing:
+    """One plan for one clip, and every run that watches it."""
+
+    def __init__(self, plan: Plan, contenders: Sequence[Contender], kinds: Sequence[str], sheet: bool) -> None:
+        self.plan = plan
+        self.runs = [Run(c, kind, plan.first_box, len(plan.order)) for kind in kinds for c in contenders]
+        self.sheet = ContactSheet(plan) if sheet else None
+        self.goes_forward = bool(np.all(np.diff(plan.order) > 0))
+        self._position = 0
+        self._clock = 0.0
+
+    def show(self, frames: Sequence[Pixels], clip_times: Sequence[float]) -> None:
+        """Play the plan's next frames."""
+        order = self.plan.order
+        shown, times = [], []
+        for position, frame in enumerate(frames, self._position):
+            if position:
+                # The clip's mean frame interval over this step, which keeps time running forward through a jump back.
+                now, before = order[position], order[position - 1]
+                self._clock += self.plan.stride * float((clip_times[now] - clip_times[before]) / (now - before))
+            times.append(self._clock)
+            shown.append(self.plan.alter(position, frame))
+            if self.sheet:
+                self.sheet.offer(position, shown[-1])
+        self._position += len(frames)
+        if frames:
+            take_turns(self.runs, shown, times)
+
+
+def play_clip(
+    clip: LabelledClip,
+    contenders: Sequence[Contender],
+    variations: Sequence[str] = ("plain",),
+    kinds: Sequence[str] = ("bgr",),
+    sheets: bool = False,
+) -> list[Showing]:
+    """Return a finished showing for each variation that applies to the clip."""
+    with closing(Clip(clip.video)) as source, tempfile.TemporaryFile() as spool:
+        frames = _counted(owned_frames(source), clip)
+        first = next(frames)
+        shape, length = first[0].shape, batch_length(first[0])
+        showings = [Showing(p, contenders, kinds, sheets) for p in _plans(clip, variations, frame_size(first[0]))]
+        # A plan that goes back reads its frames from a temporary file afterwards.
+        spooled = max((s.plan.order.max() + 1 for s in showings if not s.goes_forward), default=0)
+
+        times: list[float] = []
+        frames = itertools.chain([first], frames)
+        while batch := list(itertools.islice(frames, length)):
+            start = len(times)
+            times += [time for _, time in batch]
+            spool.writelines(frame.data for frame, _ in batch[: max(spooled - start, 0)])
+            for showing in showings:
+                if showing.goes_forward:
+                    low, high = np.searchsorted(showing.plan.order, (start, len(times)))
+                    showing.show([batch[number - start][0] for number in showing.plan.order[low:high]], times)
+            batch.clear()
+
+        for showing in showings:
+            if not showing.goes_forward:
+                for start in range(0, len(showing.plan.order), length):
+                    showing.show([_read(spool, n, shape) for n in showing.plan.order[start : start + length]], times)
+            for run in showing.runs:
+                run.follower = None
+    return showings
+
+
+def _plans(clip: LabelledClip, variations: Sequence[str], size: tuple[int, int]) -> Iterator[Plan]:
+    for variation in variations:
+        plan = plan_cover(clip.labels, size) if variation == COVER else plan_variation(variation, clip, size[0])
+        if plan is not None:
+            try:
+                checked_box(plan.first_box, size)
+            except ValueError as error:
+                raise EvaluationError(f"{clip.label_file}: cannot start at frame {plan.order[0]}: {error}") from None
+            yield plan
+
+
+def _counted(frames: Iterator[tuple[Pixels, float]], clip: LabelledClip) -> Iterator[tuple[Pixels, float]]:
+    """The frames, checked against the labels. Only decoding counts them: a container's own count can be wrong."""
+    count = 0
+    for count, item in enumerate(frames, 1):
+        if count <= len(clip.labels):
+            yield item
+    if count != len(clip.labels):
+        raise EvaluationError(
+            f"{clip.label_file} has {len(clip.labels)} labels but {clip.video.name} has {count} frames; "
+            "give one line per frame, with nan for a frame that has no label"
+        )
+
+
+def _read(spool: IO[bytes], number: int, shape: tuple[int, ...]) -> Pixels:
+    size = int(np.prod(shape))
+    spool.seek(int(number) * size)
+    return np.frombuffer(spool.read(size), np.uint8).reshape(shape).copy()

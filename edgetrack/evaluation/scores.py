@@ -1,0 +1,85 @@
+"""Accuracy and time of one run, and their means over seeds and clips."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetrack.evaluation.labels import Boxes, labelled
+from edgetrack.evaluation.runs import Run
+
+OVERLAP_THRESHOLDS = np.arange(21) / 20
+PRECISION_PIXELS = 20
+
+
+class Score(NamedTuple):
+    """Times are in seconds, and NaN where no frame of that kind was timed."""
+
+    auc: float
+    precision: float
+    centre_error: float
+    lost_share: float
+    tracking_mean: float
+    tracking_median: float
+    lost_mean: float
+    tail_ratio: float
+    """The 99th-percentile frame, tracking or lost, over the median tracking frame."""
+    init: float
+
+
+def centres(boxes: Boxes) -> NDArray[np.float64]:
+    return boxes[:, :2] + boxes[:, 2:] / 2
+
+
+def centre_errors(boxes: Boxes, labels: Boxes) -> NDArray[np.float64]:
+    return np.hypot(*(centres(boxes) - centres(labels)).T)  # type: ignore[no-any-return]
+
+
+def overlaps(boxes: Boxes, labels: Boxes) -> NDArray[np.float64]:
+    """Intersection over union for each frame; NaN where there is no label."""
+    low = np.maximum(boxes[:, :2], labels[:, :2])
+    high = np.minimum(boxes[:, :2] + boxes[:, 2:], labels[:, :2] + labels[:, 2:])
+    shared = np.maximum(high - low, 0).prod(axis=1)
+    union = boxes[:, 2:].prod(axis=1) + labels[:, 2:].prod(axis=1) - shared
+    # Rounding must not lift a perfect match over the last threshold.
+    return np.minimum(shared / union, 1)  # type: ignore[no-any-return]
+
+
+def score_run(run: Run, labels: Boxes) -> Score:
+    scored = labelled(labels)
+    errors = centre_errors(run.boxes[scored], labels[scored])
+    tracking = run.seconds[~run.lost]
+    tracking_median = over_known(np.median, tracking)
+    return Score(
+        auc=float(np.mean(overlaps(run.boxes[scored], labels[scored])[:, None] > OVERLAP_THRESHOLDS)),
+        precision=float(np.mean(errors <= PRECISION_PIXELS)),
+        centre_error=float(np.mean(errors)),
+        lost_share=float(np.mean(run.lost)),
+        tracking_mean=mean(tracking),
+        tracking_median=tracking_median,
+        lost_mean=mean(run.seconds[run.lost]),
+        tail_ratio=over_known(lambda seconds: np.percentile(seconds, 99), run.seconds) / tracking_median,
+        init=run.init_seconds,
+    )
+
+
+def over_known(statistic: Callable[[NDArray[np.float64]], float | np.floating], values: Iterable[float]) -> float:
+    """The statistic of the values that are not NaN, or NaN if there are none."""
+    array = np.fromiter(values, np.float64)
+    known = array[~np.isnan(array)]
+    return float(statistic(known)) if len(known) else math.nan
+
+
+def mean(values: Iterable[float]) -> float:
+    return over_known(np.mean, values)
+
+
+def mean_score(scores: Iterable[Score]) -> Score:
+    return Score(*map(mean, zip(*scores, strict=True)))
+
+
+def speed_ratio(own: Sequence[Score], peer: Sequence[Score]) -> float:
+    """How many times as fast as the peer: the geometric mean over clips of the ratio of mean tracking times."""
+    return math.exp(mean(math.log(p.tracking_mean / o.tracking_mean) for o, p in zip(own, peer, strict=True)))
