@@ -11,6 +11,8 @@ readonly SETTINGS=/etc/edgetrack/edgetrack.toml
 readonly UNIT=/etc/systemd/system/edgetrack.service
 readonly COMMAND=/usr/local/bin/edgetrack
 readonly STATE=/var/lib/edgetrack
+# What a failed upgrade puts back.
+readonly RESTORED=("$CURRENT" "$UNIT" "$SETTINGS" "$COMMAND" "$STATE/target")
 # apt's picamera2 exists only for the system's Python.
 readonly PYTHON=/usr/bin/python3
 readonly SETTLE_SECONDS=8
@@ -168,10 +170,11 @@ replace() {
 
 switch_over() {
     local file
-    if systemctl --quiet is-active edgetrack; then was_active=true; fi
+    # Between two restarts the state is "activating".
+    if [[ $(property ActiveState) == activ* ]]; then was_active=true; fi
     if systemctl --quiet is-enabled edgetrack 2>/dev/null; then was_enabled=true; fi
     mkdir $WORK/old
-    for file in $CURRENT $UNIT $SETTINGS $COMMAND; do
+    for file in "${RESTORED[@]}"; do
         if [[ -e $file ]]; then cp --no-dereference "$file" $WORK/old/; fi
     done
     ln -s "$release" $WORK/current
@@ -208,7 +211,7 @@ roll_back() {
     local file
     systemctl stop edgetrack
     $was_enabled || systemctl --quiet disable edgetrack
-    for file in $CURRENT $UNIT $SETTINGS $COMMAND; do
+    for file in "${RESTORED[@]}"; do
         if [[ -e $WORK/old/${file##*/} ]]; then replace "$WORK/old/${file##*/}" "$file"; else rm -f "$file"; fi
     done
     systemctl daemon-reload

@@ -1,0 +1,79 @@
+"""Check that every x86 and ARM build gives the same results, bit for bit. Run it on x86-64."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import arm_build
+import sequences
+
+import edgetrack
+
+Runs = dict[str, list[Any]]
+
+
+def differences(expected: Runs, found: Runs) -> list[str]:
+    """The first differing frame of each run. A float's repr keeps every bit, the sign of zero included."""
+    reports = []
+    for name, results in expected.items():
+        for number, (wanted, got) in enumerate(zip(results, found[name], strict=True)):
+            if repr(wanted) != repr(got):
+                reports.append(f"{name}, frame {number}: {got} instead of {wanted}")
+                break
+    return reports
+
+
+def loses_and_finds(results: list[Any]) -> bool:
+    states = [edgetrack.Result(*result).state for result in results]
+    return "lost" in states and "tracking" in states[max(states.index("lost"), sequences.ABSENT.stop) :]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--target", action="append", choices=arm_build.TARGETS, help="default: all")
+    parser.add_argument("--method", action="append", choices=edgetrack.METHODS, help="default: all")
+    options = parser.parse_args()
+    methods = options.method or edgetrack.METHODS
+    scratch = tempfile.TemporaryDirectory()
+    saved = Path(scratch.name, "sequences.npz")
+    sequences.save(saved)
+
+    def run(python: list[str], vector: str = "auto") -> dict[str, Any]:
+        command = [*python, sequences.__file__, saved, *methods]
+        return json.loads(subprocess.check_output(command, env=os.environ | {"EDGETRACK_VECTOR": vector}))
+
+    reference = run([sys.executable], "baseline")
+    problems = []
+    for pixel_format in sequences.FORMATS if edgetrack.DEFAULT_METHOD in methods else ():
+        name = f"{edgetrack.DEFAULT_METHOD} balanced {pixel_format}"
+        if not loses_and_finds(reference["runs"][name]):
+            problems.append(f"{name} did not lose the target and find it again, so that code went unchecked")
+
+    def compare(name: str, report: dict[str, Any]) -> None:
+        found = differences(reference["runs"], report["runs"])
+        problems.extend(f"{name}: {difference}" for difference in found)
+        print(
+            f"{name} ({report['vector_path']}, numpy {report['numpy']}): {len(report['runs']) - len(found)} of "
+            f"{len(report['runs'])} runs of {sequences.FRAMES} frames equal x86 ({reference['vector_path']})",
+            flush=True,
+        )
+
+    compare("x86", run([sys.executable]))
+    for name in options.target or arm_build.TARGETS:
+        target = arm_build.TARGETS[name]
+        arm_build.build(target)
+        report = run(arm_build.python_command(target))
+        compare(name, report)
+        if report["vector_path"] != target.vector_path:
+            problems.append(f"{name} ran the {report['vector_path']} build instead of {target.vector_path}")
+    scratch.cleanup()
+    sys.exit("\n".join(problems) or 0)
+
+
+if __name__ == "__main__":
+    main()
