@@ -1,0 +1,53 @@
+"""Online Gra-MIL, and the tables of `cython_src/component.pxd`."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetrack import _native, tables
+from edgetrack.methods import Engine
+from edgetrack.methods.curves import curve_table
+
+_BINS = 9
+_ARCTANGENT_REACH = 8 * 256
+_RECIPROCALS = 2560
+
+
+def new_engine(method: str, components: int, seed: int) -> Engine:
+    engine: Engine = _native.load("gramil").GraMil(
+        components, seed, gradient_table(), arctangent_table(), reciprocal_table(), curve_table()
+    )
+    return engine
+
+
+@functools.cache
+def gradient_table() -> NDArray[np.uint8]:
+    """Nine bins of gradient direction, then their total."""
+    magnitudes, turns = tables.level_gradients()
+    # One below the limit, since both bins of a gradient may round up.
+    strengths = (tables.GRADIENT_LANE_LIMIT - 1) * np.sqrt(magnitudes / magnitudes.max())
+    bins = tables.rounded(strengths[:, None] * tables.circular_shares(turns, _BINS))
+    unused = np.zeros((len(bins), tables.LANES - _BINS - 1))
+    return _frozen(np.column_stack([bins, bins.sum(axis=1), unused]), np.uint8)
+
+
+@functools.cache
+def arctangent_table() -> NDArray[np.int16]:
+    """A row of votes and a row of their slopes."""
+    margins = np.arange(-_ARCTANGENT_REACH, _ARCTANGENT_REACH + 1) / 256
+    curves = np.array([4096 * 2 / np.pi * np.arctan(margins), 32767 / (1 + margins**2)])
+    return _frozen(tables.rounded(curves), np.int16)
+
+
+@functools.cache
+def reciprocal_table() -> NDArray[np.int32]:
+    """An index is a total rounded down, so dividing by the next one keeps a feature's sum below 1."""
+    return _frozen(2**29 // np.arange(1, _RECIPROCALS + 1), np.int32)
+
+
+def _frozen(values: NDArray[Any], dtype: type[np.integer[Any]]) -> NDArray[Any]:
+    table = values.astype(dtype)
+    table.flags.writeable = False
+    return table
