@@ -31,7 +31,8 @@ def megabytes(status: str, field: str) -> float:
 
 def peak_megabytes(code: str, *arguments: str) -> float:
     command = [sys.executable, "-c", f"{REPORT_PEAK}; {code}", *arguments]
-    runs = [subprocess.run(command, capture_output=True, text=True, check=True) for _ in range(REPEATS)]
+    home = Path(edgetrack.__file__).parents[1]  # So that the child imports this same copy.
+    runs = [subprocess.run(command, cwd=home, stdout=subprocess.PIPE, text=True, check=True) for _ in range(REPEATS)]
     return statistics.median(megabytes(run.stdout, "VmHWM") for run in runs)
 
 
