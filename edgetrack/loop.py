@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from edgetrack.follower import Follower
 from edgetrack.frames import frame_size
-from edgetrack.outputs.base import Output, Report
+from edgetrack.outputs.base import Output, Report, State
 from edgetrack.sources.base import CameraDownError, Capture, Source
+from edgetrack.sources.camera import FramePendingError
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,8 @@ class Loop:
         self._down_since: float | None = None
         self._size = (0, 0)
         self.frames = 0
-        self.tracked_frames = 0
+        self.lost_frames = 0
+        self.tracker_frames = 0
         self.tracker_seconds = 0.0
 
     def run(self, frames: int | None = None) -> None:
@@ -52,6 +54,8 @@ class Loop:
                         return
                     self._process(capture)
                     del capture  # A camera cannot unmap its buffers while a view of one is alive.
+            except FramePendingError:
+                continue
             except CameraDownError as error:
                 self._ride_out(error)
 
@@ -61,13 +65,16 @@ class Loop:
             self._stop.wait(stamp - self._since_origin(time.monotonic()))
         began = time.monotonic()
         target = self._follower.follow(frame, stamp)
-        self.tracker_seconds += time.monotonic() - began
-        state = target.state if target else "no_target"
+        state: State = "no_target"
+        if target:
+            state = target.state
+            self.tracker_seconds += time.monotonic() - began
+            self.tracker_frames += 1
         self._size = frame_size(frame)
         seconds, captured = (self._since_origin(stamp), stamp) if self._live else (stamp, began)
         self._send(Report(state, self.frames, self._size, seconds, captured, target))
         self.frames += 1
-        self.tracked_frames += state == "tracking"
+        self.lost_frames += state == "lost"
         if self._down_since is not None:
             log.info("the camera is back after %.0f seconds", began - self._down_since)
             self._down_since = None

@@ -20,6 +20,8 @@ from edgetrack.outputs.table import STANDARD_OUTPUT, TableOutput
 from edgetrack.outputs.udp import UdpOutput
 from edgetrack.saved_target import SavedTarget
 from edgetrack.sources.base import Source
+from edgetrack.sources.camera import Camera
+from edgetrack.sources.clip import Clip
 from edgetrack.sources.demo import Demo
 from edgetrack.tracker import Tracker
 
@@ -71,8 +73,6 @@ def run(settings: Settings) -> None:
 
 def _source(settings: Settings) -> Source:
     if settings.camera is not None:
-        from edgetrack.sources.camera import Camera
-
         return Camera(
             index=settings.camera,
             size=settings.size,
@@ -84,8 +84,6 @@ def _source(settings: Settings) -> Source:
             focus=settings.focus,
         )
     if settings.replay:
-        from edgetrack.sources.clip import Clip
-
         return Clip(settings.replay)
     return Demo(frames=settings.frames) if settings.frames else Demo()
 
@@ -119,9 +117,9 @@ def _outputs(settings: Settings, notify_socket: str | None, deliveries: contextl
 
 
 def _summary(loop: Loop, seconds: float, tracker: Tracker) -> str:
-    summary = f"{loop.frames} frames in {seconds:.2f} s, tracking in {loop.tracked_frames}."
-    if loop.tracked_frames:
-        each = loop.tracker_seconds / loop.frames
+    summary = f"{loop.frames} frames in {seconds:.2f} s, tracking in {loop.tracker_frames - loop.lost_frames}."
+    if loop.tracker_seconds:
+        each = loop.tracker_seconds / loop.tracker_frames
         summary += (
             f"\nTracker ({tracker.method}, {tracker.components} components): "
             f"{each * 1e6:.0f} us a frame, or {1 / each:.0f} frames/s."

@@ -1,5 +1,6 @@
 """The two forms of a datagram. docs/wire-format.md describes them for receivers."""
 
+import json
 import struct
 import time
 from typing import Any
@@ -59,11 +60,9 @@ ENCODERS = {"json": encode_json, "binary": encode_binary}
 
 def decode(datagram: bytes) -> dict[str, Any]:
     """Return either form as the JSON form's object. Raise ValueError if it is neither, or of another version."""
-    import json
-
     try:
         message = _decode_binary(datagram) if datagram.startswith(_MAGIC) else json.loads(datagram)
-    except (struct.error, IndexError, RecursionError) as error:
+    except (ValueError, struct.error, IndexError, RecursionError) as error:
         raise ValueError("not an edgetrack datagram") from error
     if not isinstance(message, dict) or message.get("version") != VERSION:
         raise ValueError(f"not an edgetrack datagram of version {VERSION}")

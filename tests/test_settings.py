@@ -1,0 +1,141 @@
+import dataclasses
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from app_support import ROOT
+
+from edgetrack.cli import arguments
+from edgetrack.cli.settings import DEFINITIONS, MAX_FILE_BYTES, Settings, SettingsError, flag
+
+SHIPPED = ROOT / "deploy" / "edgetrack.toml"
+
+
+def parse(*argv):
+    return arguments.parse([str(word) for word in argv])[0]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    def read(content, *argv):
+        file = tmp_path / "site.toml"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return parse("--config", file, *argv)
+
+    return read
+
+
+def test_the_shipped_file_sets_three_keys():
+    assert tomllib.loads(SHIPPED.read_text()) == {"camera": 0, "box": "centre", "udp": ["127.0.0.1:5005"]}
+    assert parse("--config", SHIPPED) == Settings(camera=0, box="centre", udp=(("127.0.0.1", 5005),))
+
+
+def test_the_shipped_file_shows_every_setting_with_its_default_or_a_valid_example():
+    shown = tomllib.loads("\n".join(re.findall(r"^#?(\w+ = .*)$", SHIPPED.read_text(), re.MULTILINE)))
+    assert list(shown) == list(DEFINITIONS)
+    for field in dataclasses.fields(Settings):
+        value = DEFINITIONS[field.name].read(shown[field.name])
+        assert value == field.default or field.default in (None, ()), field.name
+
+
+def test_the_manual_lists_every_setting():
+    manual = (ROOT / "docs" / "settings.md").read_text()
+    assert re.findall(r"^\| `(--[\w-]+)", manual, re.MULTILINE) == [flag(key) for key in DEFINITIONS]
+
+
+def test_flags_and_file_mean_the_same(stored):
+    flags = (
+        "--camera 1 --box -5,10.5,40,30 --size 320x240 --rate 60 --hflip --exposure 2000 --gain 2.5 --focus 0 "
+        "--udp [::1]:9 --udp pi.local:5005 --udp-format binary --preset fast --seed 18446744073709551615"
+    )
+    from_flags = parse(*flags.split())
+    assert from_flags == stored(
+        "camera = 1\nbox = [-5, 10.5, 40, 30]\nsize = [320, 240]\nrate = 60\nhflip = true\nexposure = 2000\n"
+        'gain = 2.5\nfocus = 0\nudp = ["[::1]:9", "pi.local:5005"]\nudp_format = "binary"\npreset = "fast"\n'
+        "seed = 18446744073709551615"
+    )
+    assert (from_flags.box, from_flags.udp) == ((-5, 10.5, 40, 30), (("::1", 9), ("pi.local", 5005)))
+
+
+def test_flags_win(stored):
+    file = 'camera = 0\nbox = "centre"\nhflip = true\nudp = ["a:1"]\ncomponents = 9\nseed = 4\nexposure = 100'
+    assert stored(file, "--no-hflip", "--box", "none", "--udp", "b:2", "--preset", "fast", "--exposure", "auto") == (
+        Settings(camera=0, udp=(("b", 2),), preset="fast", seed=4)
+    )
+    demo = stored(file, "--demo")
+    assert (demo.demo, demo.camera) == (True, None)
+
+
+@pytest.mark.parametrize("box", ['"1,2,3,4"', '"1, 2, 3, 4"', '"1 2\t3 4"', '"(1, 2, 3, 4)"', "[1.0, 2, 3, 4]"])
+def test_a_box_as_people_type_it(stored, box):
+    assert stored(f"demo = true\nbox = {box}").box == (1, 2, 3, 4)
+
+
+def test_a_file_saved_on_windows_reads_the_same(stored):
+    assert stored(b"\xef\xbb\xbf" + SHIPPED.read_bytes().replace(b"\n", b"\r\n")) == parse("--config", SHIPPED)
+
+
+def test_paths_in_a_file_start_from_its_folder(stored, tmp_path):
+    settings = stored('replay = "clips/a.mp4"\noutput = "-"')
+    assert (settings.replay, settings.output) == (tmp_path / "clips" / "a.mp4", Path("-"))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("compnents = 5", "unknown key 'compnents'; did you mean components"),
+        ('udp-format = "json"', "did you mean udp_format"),
+        ('preset = "acurate"', "preset must be one of .*did you mean accurate"),
+        ("components = 500", "components must be .*the nearest is 100"),
+        ("components = 5.5", "components must be a whole number"),
+        ("camera = true", "camera must be a whole number .*not true"),
+        ("rate = nan", "rate must be a number"),
+        ('hflip = "yes"', "hflip must be true or false"),
+        ('focus = "near"', "focus must be auto or a number"),
+        ('box = "centr"', "box must be .*did you mean centre"),
+        ("box = [1, 2, 0, 4]", "box must be"),
+        ("box = [1, 2, inf, 4]", "box must be"),
+        ("box = [1, 2, 3]", "box must be"),
+        ("size = [641, 480]", "size must be"),
+        ('replay = "C:\\new\\take.mp4"', "write / between folders"),
+        ("udp = [" + '"a:1",' * 33 + "]", "at most 32"),
+        ("[camera]\nrate = 30", "no .sections."),
+        ("[tracker]\nseed = 3", "no .sections."),
+        ("camera = 0\ndemo = true", "not camera and demo"),
+        ("camera = 0\nmethod = fields", "not valid TOML.*line 2"),
+        ("camera = 0".encode("utf-16"), "save it as UTF-8"),
+        pytest.param("box = " + "[" * 5000, "nested too deeply", id="deep"),
+        pytest.param("#" * (MAX_FILE_BYTES + 1), "too large", id="large"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_key_and_the_fix(stored, content, message):
+    with pytest.raises(SettingsError, match=rf"site\.toml.*{message}"):
+        stored(content)
+
+
+@pytest.mark.parametrize(
+    "address", ["host", "5005", ":5005", "host:0", "host:65536", "::1:5005", "a..b:1", "192.168.20:1", "udp://a:1"]
+)
+def test_a_bad_address_is_refused(address):
+    with pytest.raises(SettingsError, match="--udp must be HOST:PORT"):
+        parse("--demo", "--udp", address)
+
+
+@pytest.mark.parametrize(
+    ("argv", "message"),
+    [
+        ("--seed 1", "choose a source"),
+        ("--demo --camera", "not --camera and --demo"),
+        ("--demo --hflip", "--hflip works only with --camera"),
+        ("--demo --presett fast", "did you mean --preset"),
+        ("lisen", "did you mean listen"),
+        ("clip.mp4", "did you mean --replay"),
+        ("--demo --box 1 2 3 4", "without spaces"),
+        ("--demo --box 1,2,3,4 --box 5,6,7,8", "give --box once"),
+        ("--config absent.toml", "cannot read absent.toml"),
+    ],
+)
+def test_a_bad_flag_says_what_to_do(argv, message):
+    with pytest.raises(SettingsError, match=message):
+        parse(*argv.split())

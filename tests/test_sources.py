@@ -1,0 +1,77 @@
+"""The clip and demo sources. The camera has tests of its own."""
+
+import itertools
+import sys
+
+import numpy as np
+import pytest
+from app_support import frames_of, write_clip
+
+from edgetrack.sources.base import SourceError
+from edgetrack.sources.clip import Clip
+from edgetrack.sources.demo import Demo
+
+
+@pytest.mark.parametrize(("size", "target"), [((320, 240), (40, 40)), ((1920, 1080), (400, 90)), ((16, 17), (16, 16))])
+def test_the_demos_box_always_holds_the_same_target(size, target):
+    demo = Demo(size=size, target=target, frames=60)
+    boxes, patches = [demo.box], set()
+    for capture in frames_of(demo):
+        assert capture.frame.shape == (size[1], size[0], 3)
+        x, y, w, h = map(int, demo.box)
+        boxes.append(demo.box)
+        patches.add(capture.frame[y : y + h, x : x + w].tobytes())
+    assert [len(patch) for patch in patches] == [target[0] * target[1] * 3]
+    assert len(boxes) == 61
+    assert boxes[0] == boxes[1]
+    assert len(set(boxes)) > 1
+
+
+def test_the_demo_depends_on_its_seed_alone():
+    one, same, other = (list(frames_of(Demo(seed, frames=5)))[-1].frame for seed in (1, 1, 2))
+    assert np.array_equal(one, same)
+    assert not np.array_equal(one, other)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("cam:1 é.avi", "MJPG"), ("a.mp4", "mp4v"), ("raw.mjpeg", "MJPG")])
+def test_a_clip_lends_every_frame_with_its_time(tmp_path, monkeypatch, caplog, name, codec):
+    write_clip(tmp_path / name, codec=codec)
+    monkeypatch.chdir(tmp_path)
+    times = []
+    for read, drawn in itertools.zip_longest(frames_of(Clip(name)), frames_of(Demo(frames=20))):
+        assert np.abs(read.frame.astype(int) - drawn.frame).mean() < 6
+        times.append(read.time)
+    assert times == pytest.approx([number / 25 for number in range(20)])
+    assert not caplog.text
+
+
+def test_a_truncated_clip_lends_what_it_has_and_says_where_it_ended(tmp_path, caplog):
+    path = tmp_path / "cut.avi"
+    write_clip(path, frames=40)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    count = len(list(frames_of(Clip(path))))
+    assert 15 < count < 25
+    assert f"ends after {count} frames" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("absent.mp4", None, "No such file"),
+        ("empty.mp4", "", "is empty"),
+        ("junk.mp4", "junk", "not a video"),
+        pytest.param("labels.txt", "10,20,30,40\n" * 999, "not a video", id="text"),
+    ],
+)
+def test_what_is_no_video_is_named(tmp_path, name, content, message):
+    pytest.importorskip("cv2")
+    if content is not None:
+        (tmp_path / name).write_text(content)
+    with pytest.raises(SourceError, match=f"{name}.*{message}"):
+        Clip(tmp_path / name)
+
+
+def test_without_opencv_one_line_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    with pytest.raises(SourceError, match="pip install"):
+        Clip(__file__)
