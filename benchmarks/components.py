@@ -61,8 +61,7 @@ def measure(options: argparse.Namespace) -> int:
         axes.grid(alpha=0.3)
         for count, value in zip(counts, values, strict=True):
             if count in presets:
-                side = "right" if count == counts[-1] else "center"
-                axes.annotate(presets[count], (count, value), (0, 7), textcoords="offset points", ha=side)
+                axes.annotate(presets[count], (count, value), (0, 7), textcoords="offset points", ha="right")
     figure.savefig(options.plot, format="png")
     return 0
 
