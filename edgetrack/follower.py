@@ -23,12 +23,17 @@ class Follower:
     ) -> None:
         self._tracker, self._box, self._saved = tracker, box, saved
         self._exposure = _Exposure() if live and box == "centre" else None
-        self._started = False
+        self._started = self._hinted = False
 
     def follow(self, frame: Frame, time: float) -> Result | None:
         if self._started:
             return self._tracker.update(frame, time)
-        if self._box is None or (self._exposure and not self._exposure.has_settled(frame, time)):
+        if self._box is None:
+            if not self._hinted:  # Not before the first frame: a source that fails has more to say.
+                log.warning("there is no target: choose one with --box X,Y,W,H or --box centre")
+            self._hinted = True
+            return None
+        if self._exposure and not self._exposure.has_settled(frame, time):
             return None
         self._started = True
         size = frame_size(frame)

@@ -103,7 +103,7 @@ def break_camera(board, fault):
 @pytest.mark.parametrize("fault", ["absent", "busy", "silent"])
 def test_from_a_terminal_no_camera_is_one_line(board, capsys, tmp_path, fault):
     break_camera(board, fault)
-    assert main([*CAMERA, "--output", str(tmp_path / "t.csv")]) == 1
+    assert main(["--camera", "--output", str(tmp_path / "t.csv")]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "camera" in line
     assert not (tmp_path / "t.csv").exists()

@@ -84,6 +84,7 @@ def test_paths_in_a_file_start_from_its_folder(stored, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        ("", "names no source"),
         ("compnents = 5", "unknown key 'compnents'; did you mean components"),
         ('udp-format = "json"', "did you mean udp_format"),
         ('preset = "acurate"', "preset must be one of .*did you mean accurate"),

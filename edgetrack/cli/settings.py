@@ -110,6 +110,8 @@ def combine(flags: dict[str, object], file: Path | None) -> Settings:
 
     chosen = stored | given
     sources = _sources(chosen)
+    if not sources and file:
+        raise SettingsError(f"{file} names no source: add camera = 0, or give --camera, --replay PATH or --demo")
     if not sources:
         raise SettingsError("choose a source: --camera, --replay PATH or --demo")
     if len(sources) > 1:

@@ -1,7 +1,6 @@
 """Build the source, the tracker and the outputs that the settings ask for, and run the loop."""
 
 import contextlib
-import logging
 import math
 import os
 import sys
@@ -24,8 +23,6 @@ from edgetrack.sources.camera import Camera
 from edgetrack.sources.clip import Clip
 from edgetrack.sources.demo import Demo
 from edgetrack.tracker import Tracker
-
-log = logging.getLogger(__name__)
 
 
 def check(settings: Settings) -> None:
@@ -56,8 +53,6 @@ def run(settings: Settings) -> None:
         if isinstance(source, Demo):
             box, score = box or source.box, _DemoScore(source)
             outputs.append(score)
-        elif box is None:
-            log.warning("there is no target: choose one with --box X,Y,W,H or --box centre")
         follower = Follower(tracker, box, live, saved)
         loop = Loop(source, follower, outputs, stop, live=live, realtime=settings.realtime, service=bool(notify_socket))
         began = time.monotonic()
