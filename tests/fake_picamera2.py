@@ -97,11 +97,23 @@ class Sensor:
         self.owner = None
 
 
+class Clock:
+    """Stands in for the `time` module, so that waiting takes no time."""
+
+    now = 1000.0
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+
 @dataclass
 class Board:
     sensors: list = field(default_factory=lambda: [Sensor()])
     paced: bool = False
-    clock: object = time  # anything with monotonic() and sleep()
+    clock: object = time  # or a Clock
     missing_camera_error: type = RuntimeError  # IndexError up to picamera2 0.3.36
     heap_error: Exception | None = None
     heap_exhausted: bool = False
@@ -368,7 +380,7 @@ def install(monkeypatch=None, **settings):
     }
     for name, members in contents.items():
         module = ModuleType(name)
-        vars(module).update(members)
+        vars(module).update(members, __file__=__file__)
         if monkeypatch:
             monkeypatch.setitem(sys.modules, name, module)
         else:

@@ -7,21 +7,11 @@ from pathlib import Path
 import fake_picamera2
 import numpy as np
 import pytest
-from fake_picamera2 import JUNK, Sensor
+from fake_picamera2 import JUNK, Clock, Sensor
 
 from edgetrack.sources import camera as camera_module
 from edgetrack.sources.base import CameraDownError, SourceError
 from edgetrack.sources.camera import Camera, FramePendingError
-
-
-class Clock:
-    now = 1000.0
-
-    def monotonic(self):
-        return self.now
-
-    def sleep(self, seconds):
-        self.now += seconds
 
 
 @pytest.fixture
@@ -111,7 +101,7 @@ def test_options_become_controls(board, options, controls):
     ],
 )
 def test_impossible_options_are_refused_at_once(options):
-    with pytest.raises(SourceError, match="must be"):
+    with pytest.raises(SourceError, match=": use "):
         Camera(**options)
 
 
@@ -119,8 +109,8 @@ def test_impossible_options_are_refused_at_once(options):
     ("sensor", "options", "message"),
     [
         (Sensor(), {"focus": "auto"}, "no focus control"),
-        (Sensor(), {"gain": 50}, "gain runs from 1 to 10.66"),
-        (Sensor("imx708"), {"focus": 40.0}, "focus runs from 0 to 32"),
+        (Sensor(), {"gain": 50}, "gain of 50: use 1.0 to 10.67"),
+        (Sensor("imx708"), {"focus": 40.0}, "focus of 40: use 0.0 to 32"),
         (Sensor("webcam"), {"gain": 2}, "no gain control"),
         (Sensor("webcam", usb_formats=("MJPEG",)), {}, "gives MJPEG"),
     ],

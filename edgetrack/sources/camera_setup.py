@@ -12,7 +12,7 @@ SensorMode: TypeAlias = dict[str, Any]
 DEFAULT_SIZE = (640, 480)
 DEFAULT_RATE = 30.0
 _SMALLEST_SIDE = 16
-_LOWEST_RATE, _HIGHEST_RATE = 0.01, 1000.0
+_LOWEST_RATE, _HIGHEST_RATE = 0.1, 1000.0
 _NEAR_ENOUGH = 0.9  # A mode that reaches this share of the rate is not given up for a cropped one.
 _BUFFERS = 4  # One lent, one waiting, two with the camera.
 _FORMATS = ("YUV420", "YUYV")
@@ -34,20 +34,19 @@ class Options(NamedTuple):
         """Refuse what no camera could do."""
         width, height = self.size
         if self.number < 0:
-            raise SourceError(f"the camera number must be 0 or more; got {self.number}")
+            raise SourceError(f"there can be no camera {self.number}: use 0 or more")
         if not all(_SMALLEST_SIDE <= side <= MAX_FRAME_SIDE and side % 2 == 0 for side in self.size):
             raise SourceError(
-                f"the camera's size must be two even numbers from {_SMALLEST_SIDE} to {MAX_FRAME_SIDE}; "
-                f"got {width}x{height}"
+                f"a camera cannot give {width}x{height}: use two even numbers from {_SMALLEST_SIDE} to {MAX_FRAME_SIDE}"
             )
         if not _LOWEST_RATE <= self.rate <= _HIGHEST_RATE:
-            raise SourceError(f"the camera's rate must be from {_LOWEST_RATE} to {_HIGHEST_RATE:g}; got {self.rate}")
+            raise SourceError(f"the rate cannot be {self.rate}: use {_LOWEST_RATE} to {_HIGHEST_RATE:g}")
         for name, value in (("exposure", self.exposure), ("gain", self.gain)):
             if value is not None and not 1 <= value < math.inf:
-                raise SourceError(f"{name} must be 1 or more, or left out to be automatic; got {value}")
+                raise SourceError(f"the {name} cannot be {value}: use 1 or more, or leave it automatic")
         focus = self.focus
         if focus is not None and not (focus == "auto" if isinstance(focus, str) else 0 <= focus < math.inf):
-            raise SourceError(f"focus must be auto, or a lens position of 0 dioptres or more; got {focus!r}")
+            raise SourceError(f"the focus cannot be {focus!r}: use auto, or 0 dioptres or more")
         return self._replace(size=(width, height))
 
 
@@ -169,7 +168,7 @@ def _configure_stream(camera: Any, options: Options, mode: SensorMode | None) ->
             return granted
     raise SourceError(
         f"camera {options.number} gives {granted['main']['format']}, not YUV420 or YUYV: "
-        "read it with --replay /dev/videoN instead"
+        "use a camera that gives uncompressed frames"
     )
 
 
@@ -214,5 +213,5 @@ def _within(limits: dict[str, Any], control: str, option: str, value: float) -> 
     low, high, _ = limits[control]
     high = high or math.inf  # Some releases give 0 for the longest exposure.
     if not low <= value <= high:
-        raise SourceError(f"this camera's {option} runs from {low:.7g} to {high:.7g}; got {value:.7g}")
+        raise SourceError(f"this camera has no {option} of {value:.9g}: use {round(low, 2)} to {round(high, 2)}")
     return float(value)
