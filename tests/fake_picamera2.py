@@ -273,7 +273,7 @@ class Picamera2:
         if self.sensor.usb:
             formats = self.sensor.usb_formats
             stream["format"] = stream["format"] if stream["format"] in formats else formats[0]
-            stream["size"], config["transform"] = self.sensor.usb_size, Transform()
+            stream["size"] = self.sensor.usb_size
         else:
             width, height = config["sensor"].get("output_size", stream["size"])
             bits = config["sensor"].get("bit_depth", 10)
@@ -338,7 +338,8 @@ class Picamera2:
             stamp = self.next_frame_at + missed * self.period
             self.next_frame_at = stamp + self.period
         slot = self.free.pop(0)
-        stream, flips = self.config["main"], self.config["transform"]
+        # Like libcamera's virtual camera, the USB one reports the flips that it was asked for and makes none.
+        stream, flips = self.config["main"], Transform() if self.sensor.usb else self.config["transform"]
         (width, height), stride = stream["size"], stream["stride"]
         picture = self.sensor.scene(self.sensor.frames, width, height)
         self.sensor.frames += 1

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -25,7 +26,7 @@ def main(argv: list[str]) -> int:
             verdicts[verdict] += 1
             text = f"{verdict:5} {topic:14} {seen}" + (f"\n{'':21}fix: {fix}" if fix else "")
             # The report is for pasting in public. Each line is flushed, since a camera driver can hang.
-            print(text.replace(f"{Path.home()}/", "~/"), flush=True)
+            print(text.replace(os.path.expanduser("~") + "/", "~/"), flush=True)
     finally:
         camera_log.disabled = False
     print(f"\nFailures: {verdicts['FAIL']}. Warnings: {verdicts['warn']}.")

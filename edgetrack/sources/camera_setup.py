@@ -151,12 +151,14 @@ def _view(mode: SensorMode, modes: list[SensorMode], size: tuple[int, int]) -> t
 def _configure_stream(camera: Any, options: Options, mode: SensorMode | None) -> Any:
     import libcamera
 
+    # Only a raw sensor is asked to flip: another driver may report a flip that it does not make.
+    flips = libcamera.Transform(hflip=options.hflip, vflip=options.vflip) if mode else libcamera.Transform()
     for pixel_format in _FORMATS:
         wanted = camera.create_video_configuration(
             main={"format": pixel_format, "size": options.size},
             raw=None,
             sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]} if mode else {},
-            transform=libcamera.Transform(hflip=options.hflip, vflip=options.vflip),
+            transform=flips,
             buffer_count=_BUFFERS,
             queue=True,  # One finished frame waits, and it is always the newest.
             display=None,
