@@ -10,7 +10,8 @@
 from edgetrack._native import vector_path
 from edgetrack.frames import YUV420
 from edgetrack.methods import DEFAULT_METHOD, METHODS, PRESETS
+from edgetrack.opencv import Tracker_create
 from edgetrack.tracker import Result, Tracker
 
 __version__ = "0.1.0"
-__all__ = ["DEFAULT_METHOD", "METHODS", "PRESETS", "YUV420", "Result", "Tracker", "vector_path"]
+__all__ = ["DEFAULT_METHOD", "METHODS", "PRESETS", "YUV420", "Result", "Tracker", "Tracker_create", "vector_path"]
