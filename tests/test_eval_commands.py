@@ -68,6 +68,18 @@ def test_json_holds_one_record_per_run(clips, capsys):
     assert runs[0]["score"]["precision"] == 1
 
 
+def test_one_run_gives_the_tables_every_plot_and_the_figures_behind_them(clips, tmp_path, capsys):
+    assert evaluate.main([clips, "--variations", "plain", "--cover", "--plots", str(tmp_path)]) == 0
+    pictures = ["david-cover-bgr-error", "david-plain-bgr-error", "girl-plain-bgr-error"]
+    pictures += [f"plain-bgr-{name}" for name in ("precision", "speed", "success")]
+    assert sorted(path.stem for path in tmp_path.glob("*.png")) == pictures
+    scores = json.loads((tmp_path / "scores.json").read_text())
+    (summary,) = scores["summaries"]
+    assert f"{np.mean(summary['curves']['success']):.3f}" == rows(capsys.readouterr().out, "Accuracy")[0]["AUC"]
+    assert summary["curves"]["precision"][scores["thresholds"]["precision"].index(20)] == summary["score"]["precision"]
+    assert [run["cover"] is None for run in scores["runs"]] == [True, False, True]
+
+
 def test_paper_table_stands_beside_the_published_figures_with_pictures(clips, tmp_path, capsys):
     options = ["--paper", "--clips", "girl", "--peers", "mil", "--plots", str(tmp_path), "--sheets", str(tmp_path)]
     assert evaluate.main([clips, "--method", "gramil", *options]) == 0

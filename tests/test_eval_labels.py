@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from edgetrack.evaluation import EvaluationError, labels
-from edgetrack.evaluation.labels import find_clips, read_labels
+from edgetrack.evaluation import EvaluationError, label_files
+from edgetrack.evaluation.label_files import read_labels
+from edgetrack.evaluation.labels import find_clips
 
 EXPECTED = [[12.5, -3, 40, 30], [np.nan] * 4, [1200, 8, 41, 31]]
 
@@ -39,6 +40,7 @@ def test_files_as_people_save_them_read_alike(tmp_path, text):
         ("nan\nnan\n", "labels no frame"),
         ("1,2,3,4\n1,2,3\n", "line 2: expected 4 values"),
         ("0,1,2,3,4\n", "line 1: expected 4 values"),
+        ("12,5,3,0,40,0,30,0\n", "line 1: expected 4 values"),
         ("1o,2,3,4\n1,2,3,4\n", "line 1: a label is four finite numbers"),
         ("1,2,nan,4\n", "line 1: a label is four finite numbers"),
         ("1,2,inf,4\n", "line 1: a label is four finite numbers"),
@@ -58,7 +60,7 @@ def test_a_bad_or_ambiguous_file_names_the_cause(tmp_path, text, message):
 def test_other_encodings_and_huge_files_are_refused(tmp_path, monkeypatch):
     with pytest.raises(EvaluationError, match="save it as UTF-8"):
         read(tmp_path, "1,2,3,4\n", "utf-16")
-    monkeypatch.setattr(labels, "MAX_LABEL_BYTES", 10)
+    monkeypatch.setattr(label_files, "MAX_LABEL_BYTES", 10)
     with pytest.raises(EvaluationError, match="too large"):
         read(tmp_path, "1,2,3,4\n" * 2)
 

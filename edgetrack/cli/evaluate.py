@@ -13,9 +13,9 @@ from edgetrack.evaluation.formats import INPUTS
 from edgetrack.evaluation.labels import find_clips
 from edgetrack.evaluation.paper import PAPER_PEERS, PAPER_SEEDS, check_paper_clips, paper_tables
 from edgetrack.evaluation.playback import Showing, play_clip
-from edgetrack.evaluation.plots import new_figure, plot_errors
+from edgetrack.evaluation.plots import new_figure, plot_errors, plot_set
 from edgetrack.evaluation.report import PER_CLIP, report
-from edgetrack.evaluation.results import Record, as_json, records_of
+from edgetrack.evaluation.results import Record, as_json, records_of, summaries
 from edgetrack.evaluation.tables import machine_line
 from edgetrack.evaluation.variations import VARIATIONS
 from edgetrack.methods import DEFAULT_METHOD, METHODS, PRESETS
@@ -30,7 +30,11 @@ def main(argv: list[str]) -> int:
         description="Score trackers on labelled clips and print Markdown tables.",
         epilog="Example: edgetrack eval clips --preset all --seeds 5 --peers csrt,mosse",
     )
-    parser.add_argument("folder", type=Path, help="holds NAME.mp4 and NAME.txt, with one x,y,w,h line per frame")
+    parser.add_argument(
+        "folder",
+        type=Path,
+        help="holds NAME.mp4 and NAME.txt, with one x,y,w,h line per frame; or OTB, VOT, GOT-10k, LaSOT or MILTrack",
+    )
     parser.add_list("--clips", str, "NAME", "score only these clips")
     parser.add_trackers(default_preset="balanced", default_input="bgr")
     parser.add_argument(
@@ -44,14 +48,26 @@ def main(argv: list[str]) -> int:
         help="reproduce the Gra-MIL paper's Table 1: every method, five seeds, and OpenCV's MIL, Boosting and TLD",
     )
     parser.add_choices("--per-clip", tuple(PER_CLIP), "scores to list clip by clip (default: auc)")
-    parser.add_argument("--plots", type=Path, metavar="FOLDER", help="plot each clip's error per frame here")
+    parser.add_argument(
+        "--plots",
+        type=Path,
+        metavar="FOLDER",
+        help="plot success, precision, speed and error per frame here, with scores.json",
+    )
     parser.add_argument("--sheets", type=Path, metavar="FOLDER", help="draw a sample of each clip's frames here")
-    parser.add_argument("--json", action="store_true", help="print every run's scores as JSON in place of tables")
+    parser.add_argument("--json", action="store_true", help="print the scores and curves as JSON in place of tables")
     return parser.run(_evaluate, argv)
 
 
 def _evaluate(options: argparse.Namespace) -> int:
-    clips = find_clips(options.folder, list(dict.fromkeys(options.clips)))
+    left_out = []
+
+    def leave_out(name: str, error: Exception) -> None:
+        """One bad clip should not cost the hours spent on the others."""
+        note(f"edgetrack eval: {name} is left out: {error}")
+        left_out.append(name)
+
+    clips = find_clips(options.folder, list(dict.fromkeys(options.clips)), leave_out)
     if options.paper:
         check_paper_clips([clip.name for clip in clips])
     contenders = own_contenders(
@@ -68,15 +84,12 @@ def _evaluate(options: argparse.Namespace) -> int:
         folder.mkdir(parents=True, exist_ok=True)
 
     records: list[Record] = []
-    failed = False
     for number, clip in enumerate(clips, 1):
         progress(f"{number}/{len(clips)} {clip.name}")
         try:
             showings = play_clip(clip, contenders, variations, kinds, sheets=bool(options.sheets))
         except (EvaluationError, SourceError) as error:
-            # One bad clip should not cost the hours spent on the others.
-            note(f"edgetrack eval: {clip.name} is left out: {error}")
-            failed = True
+            leave_out(clip.name, error)
             continue
         records += records_of(clip.name, showings)
         for showing in showings:
@@ -85,9 +98,11 @@ def _evaluate(options: argparse.Namespace) -> int:
 
     if records:
         _print(records, options)
-    elif not failed:
+        if options.plots:
+            _plot_sets(records, options.plots)
+    elif not left_out:
         raise EvaluationError(f"no clip in {options.folder} has the labels that {' or '.join(variations)} needs")
-    return int(failed)
+    return 1 if left_out else 0
 
 
 def _note_failures(clip: str, showing: Showing) -> None:
@@ -104,6 +119,12 @@ def _draw(clip: str, showing: Showing, kinds: Sequence[str], plots: Path | None,
             plot_errors(", ".join(setting), showing.plan, runs, plots / f"{'-'.join(setting)}-error.png")
         if sheets and showing.sheet:
             showing.sheet.save(runs, sheets / f"{'-'.join(setting)}-sheet.png")
+
+
+def _plot_sets(records: list[Record], folder: Path) -> None:
+    (folder / "scores.json").write_text(as_json(records) + "\n")
+    for setting, trackers in summaries(records).items():
+        plot_set(", ".join(setting), trackers, folder / "-".join(setting))
 
 
 def _print(records: list[Record], options: argparse.Namespace) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgetrack.evaluation.labels import Boxes, labelled
+from edgetrack.evaluation.label_files import Boxes, labelled
 from edgetrack.evaluation.runs import Run
 from edgetrack.evaluation.scores import centres, overlaps
 from edgetrack.evaluation.variations import Plan

@@ -1,158 +1,118 @@
-"""Find the labelled clips in a folder and read their label files."""
+"""Find the labelled clips in a folder: the user's own, or a public data set's."""
 
-import csv
-import math
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
 from edgetrack.evaluation import EvaluationError
+from edgetrack.evaluation.datasets import ImageFolder, check_not_withheld, read_target, targets_in
+from edgetrack.evaluation.label_files import Boxes, read_labels
+from edgetrack.sources.base import SourceError
+from edgetrack.sources.images import in_natural_order
 
-Boxes: TypeAlias = NDArray[np.float64]
-"""One (x, y, w, h) row per frame; all NaN where a frame has no label."""
-
-MAX_LABEL_BYTES = 32 << 20
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm", ".h264", ".mjpeg", ".y4m")
 LABEL_SUFFIXES = (".txt", ".csv", ".tsv")
 
-_MAX_LINE = 1000
-_NO_LABEL = ("nan", "na", "n/a", "#n/a", "null", "none", "")
-_COLUMN_NAMES = (("x", "left"), ("y", "top"), ("w", "width"), ("h", "height"))
-# Names that show a line to be a header, even of a layout that we do not read (corners, centres).
-_COORDINATE = re.compile(r"[xy](\d|[ _-]?(min|max|c|cent\w+))?|(c|cent\w+)[ _-]?[xy]|left|top|right|bottom")
-_THOUSANDS_OR_DECIMAL = re.compile(r"-?(1[0-6]|[1-9]),\d{3}")
+_MAX_DEPTH = 3  # LaSOT's sequences are two folders down, and unpacking an archive often adds one.
+_NAMES_SHOWN = 40
 
 
 class LabelledClip(NamedTuple):
     name: str
-    video: Path
+    footage: Path | ImageFolder
+    """A video file, or images."""
     label_file: Path
     labels: Boxes
 
 
-def find_clips(folder: Path, names: Sequence[str] = ()) -> list[LabelledClip]:
-    """Every NAME.mp4 (or other video) in the folder with its NAME.txt, or only those in `names`."""
+class _Found(NamedTuple):
+    name: str
+    place: Path
+    read: Callable[[], LabelledClip]
+
+
+LeaveOut: TypeAlias = Callable[[str, Exception], None]
+
+
+def find_clips(folder: Path, names: Sequence[str] = (), leave_out: LeaveOut | None = None) -> list[LabelledClip]:
+    """Every clip in the folder, or only those in `names`. A faulty one goes to `leave_out`, or else raises."""
     if not folder.is_dir():
-        raise EvaluationError(f"{folder} is not a folder; give the folder that holds NAME.mp4 and NAME.txt")
-    files: dict[str, list[Path]] = {}
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith("."):
-            files.setdefault(path.stem, []).append(path)
-    found = [name for name, paths in files.items() if any(p.suffix.lower() in VIDEO_SUFFIXES for p in paths)]
+        raise EvaluationError(f"{folder} is not a folder; give the folder that holds the clips and their labels")
+    found: dict[str, list[_Found]] = {}
+    for entry in _search(folder, 0):
+        found.setdefault(entry.name, []).append(entry)
     if not found:
-        raise EvaluationError(f"{folder} holds no clips; each is a video, NAME.mp4, beside its labels, NAME.txt")
-    clips = []
+        raise EvaluationError(
+            f"{folder} holds no clips; each is a video, NAME.mp4, beside its labels, NAME.txt, "
+            "or a sequence of OTB, VOT, GOT-10k, LaSOT or MILTrack"
+        )
     for name in names or found:
         if name not in found:
-            raise EvaluationError(f"{folder} has no clip named {name}; it has {', '.join(found)}")
-        video = _only(files[name], VIDEO_SUFFIXES, folder / name, "video")
-        label_file = _only(files[name], LABEL_SUFFIXES, folder / name, "label file")
-        clips.append(LabelledClip(name, video, label_file, read_labels(label_file)))
+            known = ", ".join(list(found)[:_NAMES_SHOWN]) + " and more" * (len(found) > _NAMES_SHOWN)
+            raise EvaluationError(f"{folder} has no clip named {name}; it has {known}")
+        first, *others = found[name]
+        if others:
+            raise EvaluationError(f"{first.place} and {others[0].place} are both named {name}; score them separately")
+        check_not_withheld(first.place)
+
+    clips = []
+    for name in names or found:
+        try:
+            clip = found[name][0].read()
+            if isinstance(clip.footage, ImageFolder):
+                check_count(clip, len(clip.footage.paths()))
+            clips.append(clip)
+        except (EvaluationError, SourceError, OSError) as error:
+            if leave_out is None:
+                raise
+            leave_out(name, error)
     return clips
 
 
-def _only(paths: list[Path], suffixes: tuple[str, ...], stem: Path, kind: str) -> Path:
-    matches = [path for path in paths if path.suffix.lower() in suffixes]
-    if not matches:
-        raise EvaluationError(f"the clip {stem.name} has no {kind}: {stem}{suffixes[0]} is missing")
-    if len(matches) > 1:
-        raise EvaluationError(f"{matches[0]} and {matches[1].name} could each be the clip's {kind}; keep one")
-    return matches[0]
-
-
-def labelled(labels: Boxes) -> NDArray[np.intp]:
-    """The positions of the frames that have a label."""
-    return np.flatnonzero(~np.isnan(labels[:, 0]))
-
-
-def read_labels(path: Path) -> Boxes:
-    if path.stat().st_size > MAX_LABEL_BYTES:
-        raise EvaluationError(f"{path} is too large for a label file; the limit is {MAX_LABEL_BYTES >> 20} MB")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise EvaluationError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-
-    columns, width = [0, 1, 2, 3], 4
-    boxes: list[list[float]] = []
-    commas: dict[bool, str] = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            cells = _cells(line)
-            if not any(cells):
-                continue
-            if not boxes and not any(map(_is_number, cells[:1] + cells[3:])):
-                if named := _named_columns(cells):
-                    columns, width = named, len(cells)
-            elif not cells[0].startswith("#") or cells[0] in _NO_LABEL:
-                chosen = _chosen(cells, columns, width)
-                boxes.append(_box(chosen))
-                for cell in chosen:
-                    if "," in cell:
-                        commas.setdefault(bool(_THOUSANDS_OR_DECIMAL.fullmatch(cell)), f"line {number}: {cell}")
-        except (ValueError, csv.Error) as error:
-            raise EvaluationError(f"{path}, line {number}: {error}; got {line.strip()[:60]!r}") from None
-    if list(commas) == [True]:
+def check_count(clip: LabelledClip, frames: int) -> None:
+    if frames != len(clip.labels):
+        footage = clip.footage.name if isinstance(clip.footage, Path) else clip.footage.describe()
         raise EvaluationError(
-            f"{path}, {commas[True]} could have a decimal comma or a thousands separator; use a point or neither"
+            f"{clip.label_file} has {len(clip.labels)} labels but {footage} has {frames} frames; "
+            "give one line per frame, with nan for a frame that has no label"
         )
-    labels = np.array(boxes, np.float64).reshape(-1, 4)
-    if not len(labelled(labels)):
-        raise EvaluationError(f"{path} labels no frame; it needs one line of x,y,w,h per frame")
-    return labels
 
 
-def _cells(line: str) -> list[str]:
-    if len(line) > _MAX_LINE:
-        raise ValueError(f"a line may have at most {_MAX_LINE} characters")
-    line = line.lower()
-    delimiter = next((mark for mark in ";|\t" if mark in line), ",")
-    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
-    words = line.split()
-    spaced = len(words) >= 4 and not any(word[0] in ",;|" or word[-1] in ",;|" for word in words)
-    if spaced and (len(cells) < 4 or any(re.search(r"\d\s+[-\d]", cell) for cell in cells)):
-        return words
-    return [cell.rstrip(",") for cell in cells]
+def _search(folder: Path, depth: int) -> Iterator[_Found]:
+    if targets := targets_in(folder):
+        for name, label_file in targets.items():
+            yield _Found(name, folder, partial(_published_clip, name, label_file))
+        return
+    if depth == _MAX_DEPTH:
+        return
+    by_name: dict[str, list[Path]] = {}
+    for path in in_natural_order(folder.iterdir()):
+        if not path.name.startswith(".") and path.name != "lost+found":  # Only root may look in that one.
+            by_name.setdefault(path.name if path.is_dir() else path.stem, []).append(path)
+    for name, paths in by_name.items():
+        footage = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir()]
+        label_files = [path for path in paths if path.suffix.lower() in LABEL_SUFFIXES and not path.is_dir()]
+        for subfolder in filter(Path.is_dir, paths):
+            inside = list(_search(subfolder, depth + 1))
+            yield from inside
+            if label_files and not inside and not footage:
+                footage.append(subfolder)
+        # Deeper down, a video is more often a tracker's output than a clip.
+        if footage and depth == 0:
+            yield _Found(name, footage[0], partial(_own_clip, folder / name, footage, label_files))
 
 
-def _is_number(cell: str) -> bool:
-    try:
-        float(cell.replace(",", "."))
-    except ValueError:
-        return cell in _NO_LABEL and cell != ""
-    return True
+def _published_clip(name: str, label_file: Path) -> LabelledClip:
+    images, labels = read_target(label_file)
+    return LabelledClip(name, images, label_file, labels)
 
 
-def _named_columns(cells: list[str]) -> list[int]:
-    """Where a header puts x, y, w and h. Empty for a title or a comment."""
-    names = [re.sub(r"^#|[(\[].*", "", cell).strip() for cell in cells]
-    if names[0] == "" and cells[0] == "#":
-        del names[0]
-    places = [[place for place, name in enumerate(names) if name in choices] for choices in _COLUMN_NAMES]
-    if all(len(place) == 1 for place in places):
-        return [place[0] for place in places]
-    if sum(bool(_COORDINATE.fullmatch(name)) for name in names) >= 2:
-        raise ValueError("a header must name the columns x, y, w and h (the top left corner and the size)")
-    return []
-
-
-def _chosen(cells: list[str], columns: list[int], width: int) -> list[str]:
-    if all(cell in _NO_LABEL for cell in cells):
-        return ["nan"] * 4
-    if len(cells) <= max(columns) or any(cells[width:]):
-        raise ValueError(f"expected {width} values, holding x,y,w,h, or nan for a frame with no label")
-    return [cells[column] for column in columns]
-
-
-def _box(cells: list[str]) -> list[float]:
-    if all(cell in _NO_LABEL for cell in cells):
-        return [math.nan] * 4
-    box = [float(cell.replace(",", ".")) if _is_number(cell) and cell not in _NO_LABEL else math.nan for cell in cells]
-    if not all(map(math.isfinite, box)) or min(box[2:]) < 0:
-        raise ValueError("a label is four finite numbers, x,y,w,h, with no negative size, or nan")
-    # Public sets mark an unlabelled frame or an absent target with an empty box.
-    return box if min(box[2:]) > 0 else [math.nan] * 4
+def _own_clip(stem: Path, footage: list[Path], label_files: list[Path]) -> LabelledClip:
+    if not label_files:
+        raise EvaluationError(f"the clip {stem.name} has no label file: {stem}.txt is missing")
+    for paths, kind in ((footage, "video"), (label_files, "label file")):
+        if len(paths) > 1:
+            raise EvaluationError(f"{paths[0]} and {paths[1].name} could each be the clip's {kind}; keep one")
+    frames = ImageFolder(footage[0]) if footage[0].is_dir() else footage[0]
+    return LabelledClip(stem.name, frames, label_files[0], read_labels(label_files[0]))

@@ -11,12 +11,15 @@ import numpy as np
 from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.contenders import Contender
 from edgetrack.evaluation.cover import COVER, plan_cover
-from edgetrack.evaluation.labels import LabelledClip
+from edgetrack.evaluation.datasets import ImageFolder
+from edgetrack.evaluation.labels import LabelledClip, check_count
 from edgetrack.evaluation.runs import Run, batch_length, owned_frames, take_turns
 from edgetrack.evaluation.sheets import ContactSheet
 from edgetrack.evaluation.variations import Plan, plan_variation
 from edgetrack.frames import Pixels, checked_box, frame_size
+from edgetrack.sources.base import Source
 from edgetrack.sources.clip import Clip
+from edgetrack.sources.images import Images
 
 
 class Showing:
@@ -56,7 +59,7 @@ def play_clip(
     sheets: bool = False,
 ) -> list[Showing]:
     """Return a finished showing for each variation that applies to the clip."""
-    with closing(Clip(clip.video)) as source, tempfile.TemporaryFile() as spool:
+    with closing(_open(clip)) as source, tempfile.TemporaryFile() as spool:
         frames = _counted(owned_frames(source), clip)
         first = next(frames)
         shape, length = first[0].shape, batch_length(first[0])
@@ -85,6 +88,11 @@ def play_clip(
     return showings
 
 
+def _open(clip: LabelledClip) -> Source:
+    footage = clip.footage
+    return Images(footage.paths(), footage.rate) if isinstance(footage, ImageFolder) else Clip(footage)
+
+
 def _plans(clip: LabelledClip, variations: Sequence[str], size: tuple[int, int]) -> Iterator[Plan]:
     for variation in variations:
         plan = plan_cover(clip.labels, size) if variation == COVER else plan_variation(variation, clip, size[0])
@@ -102,11 +110,7 @@ def _counted(frames: Iterator[tuple[Pixels, float]], clip: LabelledClip) -> Iter
     for count, item in enumerate(frames, 1):
         if count <= len(clip.labels):
             yield item
-    if count != len(clip.labels):
-        raise EvaluationError(
-            f"{clip.label_file} has {len(clip.labels)} labels but {clip.video.name} has {count} frames; "
-            "give one line per frame, with nan for a frame that has no label"
-        )
+    check_count(clip, count)
 
 
 def _read(spool: IO[bytes], number: int, shape: tuple[int, ...]) -> Pixels:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgetrack.evaluation.labels import Boxes, labelled
+from edgetrack.evaluation.label_files import Boxes, labelled
 from edgetrack.evaluation.runs import Run
 
 OVERLAP_THRESHOLDS = np.arange(21) / 20
 PRECISION_PIXELS = 20
+ERROR_THRESHOLDS = np.arange(51.0)
 
 
 class Score(NamedTuple):
@@ -27,6 +28,13 @@ class Score(NamedTuple):
     tail_ratio: float
     """The 99th-percentile frame, tracking or lost, over the median tracking frame."""
     init: float
+
+
+class Curves(NamedTuple):
+    success: NDArray[np.float64]
+    """The share of labelled frames whose overlap is above each of OVERLAP_THRESHOLDS."""
+    precision: NDArray[np.float64]
+    """The share whose centre error is at most each of ERROR_THRESHOLDS."""
 
 
 def centres(boxes: Boxes) -> NDArray[np.float64]:
@@ -47,15 +55,27 @@ def overlaps(boxes: Boxes, labels: Boxes) -> NDArray[np.float64]:
     return np.minimum(shared / union, 1)  # type: ignore[no-any-return]
 
 
-def score_run(run: Run, labels: Boxes) -> Score:
+def curves_of(run: Run, labels: Boxes) -> Curves:
     scored = labelled(labels)
-    errors = centre_errors(run.boxes[scored], labels[scored])
+    boxes, labels = run.boxes[scored], labels[scored]
+    return Curves(
+        np.mean(overlaps(boxes, labels)[:, None] > OVERLAP_THRESHOLDS, axis=0),
+        np.mean(centre_errors(boxes, labels)[:, None] <= ERROR_THRESHOLDS, axis=0),
+    )
+
+
+def mean_curves(curves: Iterable[Curves]) -> Curves:
+    return Curves(*(np.mean(of_kind, axis=0) for of_kind in zip(*curves, strict=True)))
+
+
+def score_run(run: Run, labels: Boxes) -> Score:
+    curves = curves_of(run, labels)
     tracking = run.seconds[~run.lost]
     tracking_median = over_known(np.median, tracking)
     return Score(
-        auc=float(np.mean(overlaps(run.boxes[scored], labels[scored])[:, None] > OVERLAP_THRESHOLDS)),
-        precision=float(np.mean(errors <= PRECISION_PIXELS)),
-        centre_error=float(np.mean(errors)),
+        auc=float(np.mean(curves.success)),
+        precision=float(curves.precision[PRECISION_PIXELS]),
+        centre_error=mean(centre_errors(run.boxes, labels)),
         lost_share=float(np.mean(run.lost)),
         tracking_mean=mean(tracking),
         tracking_median=tracking_median,
@@ -80,6 +100,10 @@ def mean_score(scores: Iterable[Score]) -> Score:
     return Score(*map(mean, zip(*scores, strict=True)))
 
 
+def geometric_mean(values: Iterable[float]) -> float:
+    return math.exp(mean(map(math.log, values)))
+
+
 def speed_ratio(own: Sequence[Score], peer: Sequence[Score]) -> float:
     """How many times as fast as the peer: the geometric mean over clips of the ratio of mean tracking times."""
-    return math.exp(mean(math.log(p.tracking_mean / o.tracking_mean) for o, p in zip(own, peer, strict=True)))
+    return geometric_mean(p.tracking_mean / o.tracking_mean for o, p in zip(own, peer, strict=True))

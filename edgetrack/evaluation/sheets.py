@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edgetrack.evaluation.labels import Boxes, labelled
+from edgetrack.evaluation.label_files import Boxes, labelled
 from edgetrack.evaluation.runs import Run
 from edgetrack.evaluation.variations import Plan
 from edgetrack.frames import Pixels

@@ -1,0 +1,141 @@
+"""Read a file of one box per frame, as people and the public data sets write it."""
+
+import csv
+import math
+import re
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetrack.evaluation import EvaluationError
+
+Boxes: TypeAlias = NDArray[np.float64]
+"""One (x, y, w, h) row per frame; all NaN where a frame has no label."""
+
+MAX_LABEL_BYTES = 32 << 20
+
+_MAX_LINE = 1000
+_NO_LABEL = ("nan", "na", "n/a", "#n/a", "null", "none", "")
+_COLUMN_NAMES = (("x", "left"), ("y", "top"), ("w", "width"), ("h", "height"))
+# Names that show a line to be a header, even of a layout that we do not read (corners, centres).
+_COORDINATE = re.compile(r"[xy](\d|[ _-]?(min|max|c|cent\w+))?|(c|cent\w+)[ _-]?[xy]|left|top|right|bottom")
+_THOUSANDS_OR_DECIMAL = re.compile(r"-?(1[0-6]|[1-9]),\d{3}")
+_VOT_MASK = re.compile(r"m((?:-?\d+,){3}\d+),")
+_VOT_CODES = ("0", "1", "2")
+
+
+def labelled(labels: Boxes) -> NDArray[np.intp]:
+    """The positions of the frames that have a label."""
+    return np.flatnonzero(~np.isnan(labels[:, 0]))
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_LABEL_BYTES:
+        raise EvaluationError(f"{path} is too large for a label file; the limit is {MAX_LABEL_BYTES >> 20} MB")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise EvaluationError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_labels(path: Path, published: bool = False) -> Boxes:
+    """`published` admits what only the public sets write: VOT's regions, and negative sizes for an absent target.
+
+    In anyone else's file, those are more likely a mistake.
+    """
+    columns, width = [0, 1, 2, 3], 4
+    boxes: list[list[float]] = []
+    commas: dict[bool, str] = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        try:
+            cells = _region_cells(line) if published and width == 4 else _cells(line)
+            if not any(cells):
+                continue
+            if not boxes and not any(map(_is_number, cells[:1] + cells[3:])):
+                if named := _named_columns(cells):
+                    columns, width = named, len(cells)
+            elif not cells[0].startswith("#") or cells[0] in _NO_LABEL:
+                chosen = _chosen(cells, columns, width)
+                boxes.append(_box(chosen, published))
+                for cell in chosen:
+                    if "," in cell:
+                        commas.setdefault(bool(_THOUSANDS_OR_DECIMAL.fullmatch(cell)), f"line {number}: {cell}")
+        except (ValueError, csv.Error) as error:
+            raise EvaluationError(f"{path}, line {number}: {error}; got {line.strip()[:60]!r}") from None
+    if list(commas) == [True]:
+        raise EvaluationError(
+            f"{path}, {commas[True]} could have a decimal comma or a thousands separator; use a point or neither"
+        )
+    labels = np.array(boxes, np.float64).reshape(-1, 4)
+    if not len(labelled(labels)):
+        raise EvaluationError(f"{path} labels no frame; it needs one line of x,y,w,h per frame")
+    return labels
+
+
+def _region_cells(line: str) -> list[str]:
+    """The upright rectangle around a VOT polygon or mask, as its toolkit takes it. Any other line's own cells."""
+    if mask := _VOT_MASK.match(line):
+        return mask[1].split(",")
+    if line.strip() in _VOT_CODES:
+        return ["nan"]
+    cells = _cells(line)
+    values = cells[:-1] if cells[-1:] == [""] else cells
+    # VOT publishes no triangles, and six values are more likely a box with two further columns.
+    if len(values) < 8 or len(values) % 2 or not all(re.fullmatch(r"[-+.e0-9]+", value) for value in values):
+        return cells
+    corners = np.array(values, np.float64).reshape(-1, 2)
+    return list(map(str, [*corners.min(axis=0), *np.ptp(corners, axis=0)]))
+
+
+def _cells(line: str) -> list[str]:
+    if len(line) > _MAX_LINE:
+        raise ValueError(f"a line may have at most {_MAX_LINE} characters")
+    line = line.lower()
+    delimiter = next((mark for mark in ";|\t" if mark in line), ",")
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+    words = line.split()
+    spaced = len(words) >= 4 and not any(word[0] in ",;|" or word[-1] in ",;|" for word in words)
+    if spaced and (len(cells) < 4 or any(re.search(r"\d\s+[-\d]", cell) for cell in cells)):
+        return words
+    return [cell.rstrip(",") for cell in cells]
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell.replace(",", "."))
+    except ValueError:
+        return cell in _NO_LABEL and cell != ""
+    return True
+
+
+def _named_columns(cells: list[str]) -> list[int]:
+    """Where a header puts x, y, w and h. Empty for a title or a comment."""
+    names = [re.sub(r"^#|[(\[].*", "", cell).strip() for cell in cells]
+    if names[0] == "" and cells[0] == "#":
+        del names[0]
+    places = [[place for place, name in enumerate(names) if name in choices] for choices in _COLUMN_NAMES]
+    if all(len(place) == 1 for place in places):
+        return [place[0] for place in places]
+    if sum(bool(_COORDINATE.fullmatch(name)) for name in names) >= 2:
+        raise ValueError("a header must name the columns x, y, w and h (the top left corner and the size)")
+    return []
+
+
+def _chosen(cells: list[str], columns: list[int], width: int) -> list[str]:
+    if all(cell in _NO_LABEL for cell in cells):
+        return ["nan"] * 4
+    if len(cells) <= max(columns) or any(cells[width:]):
+        raise ValueError(f"expected {width} values, holding x,y,w,h, or nan for a frame with no label")
+    return [cells[column] for column in columns]
+
+
+def _box(cells: list[str], negative_is_absent: bool) -> list[float]:
+    if all(cell in _NO_LABEL for cell in cells):
+        return [math.nan] * 4
+    box = [float(cell.replace(",", ".")) if _is_number(cell) and cell not in _NO_LABEL else math.nan for cell in cells]
+    if not all(map(math.isfinite, box)) or (min(box[2:]) < 0 and not negative_is_absent):
+        raise ValueError("a label is four finite numbers, x,y,w,h, with no negative size, or nan")
+    # Public sets mark an unlabelled frame or an absent target with an empty box.
+    return box if min(box[2:]) > 0 else [math.nan] * 4
