@@ -47,6 +47,17 @@ def test_table_and_stream_both_hold_the_librarys_results(clip, tmp_path, options
         assert message["targets"][0]["box"] == pytest.approx(result.box, abs=0.006)
 
 
+def test_a_folder_of_images_replays_as_its_clip_does(clip, tmp_path):
+    cv2 = pytest.importorskip("cv2")
+    for number, capture in enumerate(frames_of(Clip(clip))):
+        cv2.imwrite(str(tmp_path / f"f{number}.png"), capture.frame)
+    lefts = []
+    for source in (clip, str(tmp_path)):
+        assert main(["--replay", source, "--box", BOX, "--output", str(tmp_path / "t.csv"), "--overwrite"]) == 0
+        lefts.append([float(row["x"]) for row in csv.DictReader((tmp_path / "t.csv").read_text().splitlines())])
+    assert lefts[1] == pytest.approx(lefts[0], abs=2)
+
+
 def test_realtime_waits_for_each_frames_moment(clip, monkeypatch):
     clock, wait = [0.0], threading.Event.wait
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])

@@ -37,7 +37,7 @@ class Settings:
     camera: int | None = _setting(
         "source", None, values.whole(0, 63), "N", "track from camera number N, 0 if there is only one")
     replay: Path | None = _setting(
-        "source", None, values.path, "PATH", "track through a video file")
+        "source", None, values.path, "PATH", "track through a video file, or a folder of images")
     demo: bool = _setting(
         "source", False, values.switch, None, "track a generated scene, and report the error and the speed")
     realtime: bool = _setting(

@@ -22,6 +22,7 @@ from edgetrack.sources.base import Source
 from edgetrack.sources.camera import Camera
 from edgetrack.sources.clip import Clip
 from edgetrack.sources.demo import Demo
+from edgetrack.sources.images import Images
 from edgetrack.tracker import Tracker
 
 
@@ -79,7 +80,7 @@ def _source(settings: Settings) -> Source:
             focus=settings.focus,
         )
     if settings.replay:
-        return Clip(settings.replay)
+        return Images(settings.replay) if os.path.isdir(settings.replay) else Clip(settings.replay)
     return Demo(frames=settings.frames) if settings.frames else Demo()
 
 

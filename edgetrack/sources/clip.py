@@ -9,10 +9,10 @@ from typing import cast
 
 from edgetrack.frames import Pixels
 from edgetrack.sources.base import Capture, SourceError
+from edgetrack.sources.images import DEFAULT_RATE, load_opencv
 
 log = logging.getLogger(__name__)
 
-_FALLBACK_RATE = 30.0
 _TEXT_CODEC = int.from_bytes(b"ansi", "little")  # FFmpeg plays a text file as a film of its characters.
 
 
@@ -22,16 +22,8 @@ class Clip:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
         _check_readable(self._path)
-        # The decoders' own complaints would bury the one line that names the cause.
-        os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-        try:
-            import cv2
-        except ImportError as error:
-            raise SourceError(
-                f"reading a clip needs OpenCV ({error}): run pip install 'opencv-python-headless<4.12', "
-                "or on a Raspberry Pi, sudo apt install python3-opencv"
-            ) from error
+        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Silent: we name the cause in one line ourselves.
+        cv2 = load_opencv()
 
         # An absolute path cannot be mistaken for a URL, as "cam:1.mp4" would be.
         self._video = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
@@ -40,7 +32,7 @@ class Clip:
             self.close()
             raise SourceError(f"{self._path} is not a video that OpenCV can decode, or is damaged")
         rate = self._video.get(cv2.CAP_PROP_FPS)
-        self._interval = 1 / (rate if 0 < rate < math.inf else _FALLBACK_RATE)
+        self._interval = 1 / (rate if 0 < rate < math.inf else DEFAULT_RATE)
         self._promised_seconds = self._video.get(cv2.CAP_PROP_FRAME_COUNT) * self._interval
         self._position_property = cv2.CAP_PROP_POS_MSEC
         self._origin = self._position()
@@ -63,7 +55,7 @@ class Clip:
         self._video.release()
 
     def _position(self) -> float:
-        return self._video.get(self._position_property) / 1000
+        return float(self._video.get(self._position_property)) / 1000
 
     def _end(self) -> None:
         # A failed read looks like a normal end. The promised length is an estimate, hence the slack.
