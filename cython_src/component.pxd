@@ -14,20 +14,19 @@ cdef enum:
     WEIGHT_BITS = 8  # weights, thresholds and projections are in Q8
     WEIGHT_LIMIT = 16383  # keeps a projection of raw cell sums within 32 bits
     ARCTANGENT_REACH = 8 << WEIGHT_BITS
-    RECIPROCALS = 2560
-    NOISE_FLOOR = 32  # TUNE added to a block's total, per tile of a cell: two units a pixel
+    NOISE_FLOOR = 64  # added to a block's total for each tile of a cell, so that noise is not scaled up
 
 cdef struct ComponentTables:
     # See edgetrack.methods.gramil.
     const int16_t* arctangent  # (2 / pi) atan(t) in Q12; points at t = 0
     const int16_t* arctangent_slope  # 1 / (1 + t * t) in Q15; points at t = 0
-    const int32_t* reciprocal  # 2**29 / index
+    const int32_t* reciprocal  # 2**29 / (index + 1)
 
 cdef struct Reader:
     # A block rounded to nodes, and what it takes to normalise it.
     PlacedBlock block
     int noise_floor
-    int shift  # brings any total of this block below RECIPROCALS
+    int shift  # brings any total of this block within the table of reciprocals
 
 cdef struct Component:
     int16_t weights[FEATURE_SIZE]  # zero outside the bins
@@ -59,12 +58,14 @@ cdef inline int32_t normalising_gain(const ComponentTables* tables, Reader reade
 
 
 cdef inline void read_feature(const int16_t* patch, PlacedBlock block, int32_t gain, int16_t* feature) noexcept nogil:
+    """The four cell histograms, divided by their total."""
     cdef lanes cells[4]
     cdef lanes whole = lanes_all(gain >> 15), fraction = lanes_all(gain & 32767)
     cdef int cell
     read_cells(patch, block, cells)
     for cell in range(4):
-        lanes_store(feature + cell * LANES, lanes_add(lanes_mul(cells[cell], whole), lanes_scale(cells[cell], fraction)))
+        cells[cell] = lanes_add(lanes_mul(cells[cell], whole), lanes_scale(cells[cell], fraction))
+        lanes_store(feature + cell * LANES, cells[cell])
 
 
 cdef inline int32_t project(const int16_t* weights, const int16_t* feature) noexcept nogil:

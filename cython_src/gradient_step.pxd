@@ -1,89 +1,95 @@
 """Algorithm 1 of the Gra-MIL paper: move each component's weights, threshold and corners down the gradient."""
 
 from libc.stdint cimport int16_t, int32_t, int64_t
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memcpy
 
-from bags cimport MAX_INSTANCES, Bags, bag_loss, boost, read_features
-from block cimport NODE, BlockSlope, PlacedBlock, Span, SpanSlope, confine, corner_slopes
+from bags cimport BAG_BITS, MAX_INSTANCES, POSITIVES, Bags, bag_loss, boost, read_features
+from block cimport NODE, BlockSlope, Span, SpanSlope, confine, corner_slopes
 from component cimport *
 from component_search cimport Classifier
 from fixed cimport UNIT, clamp, rounded_shift
 from histogram cimport Integral
-from likelihood cimport Curves
 from vector cimport *
 
 cdef enum:
-    SMALLEST_CELL = 512  # TUNE
-    WEIGHT_RATE = 8192  # TUNE
-    THRESHOLD_RATE = 16  # TUNE
-    CORNER_RATE = 64  # TUNE
-    CORNER_TURNS = 4  # TUNE
-    MAX_STEPS = 1  # TUNE
-    LEAST_GAIN = 0  # TUNE
-    KEEP = 0  # TUNE
+    SMALLEST_CELL = 3 * NODE
+    MAX_STEPS = 2
+    LEAST_GAIN = 16  # of bag loss, in Q16, for a step to be kept
+    CORNER_TURNS = 4  # the corners of one component in so many move in each frame
 
 cdef struct Trainer:
-    const Curves* curves
     const Integral* integral
     int width, height  # of the box, in Q8 tiles
     int turn
 
 cdef struct Response:
+    # Of one component to every instance.
     int16_t margins[MAX_INSTANCES]
     int16_t votes[MAX_INSTANCES]
     int32_t loss
 
 
 cdef inline void respond(
-    const Trainer* trainer, const Classifier* classifier, const Component* component, const Bags* bags, Response* response
+    const ComponentTables* tables, const Component* component, const Bags* bags, Response* response
 ) noexcept nogil:
     cdef int index, margin
     for index in range(bags.count):
-        margin = within_arctangent(project(component.weights, bags.features + index * FEATURE_SIZE) - component.threshold)
-        response.margins[index] = margin
-        response.votes[index] = classifier.tables.arctangent[margin]
-    response.loss = bag_loss(bags, trainer.curves, response.votes, classifier.count)
+        margin = project(component.weights, bags.features + index * FEATURE_SIZE) - component.threshold
+        response.margins[index] = margin = within_arctangent(margin)
+        response.votes[index] = tables.arctangent[margin]
+    response.loss = bag_loss(bags, response.votes)
 
 
-cdef inline void find_pulls(const ComponentTables* tables, const Bags* bags, const Response* response, int16_t* pulls) noexcept nogil:
-    """w (y - f) / (1 + t * t), Q14."""
+cdef inline void find_pulls(
+    const ComponentTables* tables, const Bags* bags, const Response* response, int16_t* pulls
+) noexcept nogil:
+    """How the squared error falls as each margin t rises: w (y - f) / (1 + t * t) in Q14 (Eqs. 5 and 6).
+
+    The weights w of a bag count as one half, and the constant 4 / pi is left to the step sizes.
+    """
     cdef int index, error
     for index in range(bags.count):
-        error = (UNIT if index < bags.positives else -UNIT) - response.votes[index]
-        pulls[index] = rounded_shift(((error * tables.arctangent_slope[response.margins[index]]) >> 13) * bags.weights[index], 15)
+        error = (UNIT if index < POSITIVES else -UNIT) - response.votes[index]
+        error = (error * tables.arctangent_slope[response.margins[index]]) >> 13
+        pulls[index] = (error * bags.weights[index] + (1 << BAG_BITS)) >> (BAG_BITS + 1)
 
 
 cdef inline void step_weights(const Bags* bags, const int16_t* pulls, Component* component) noexcept nogil:
-    cdef lanes totals[4]
+    """The step sizes are 64 for the weights, whose features are small, and 1/4 for the threshold."""
+    cdef lanes steps[4]
     cdef lanes pull
     cdef int index, cell, total_pull = 0
+    cdef const int16_t* feature
+    cdef int16_t* weights
     for cell in range(4):
-        totals[cell] = lanes_all(0)
+        steps[cell] = lanes_all(0)
     for index in range(bags.count):
-        pull = lanes_all(pulls[index])
         total_pull += pulls[index]
+        pull = lanes_all(2 * pulls[index])
+        feature = bags.features + index * FEATURE_SIZE
         for cell in range(4):
-            totals[cell] = lanes_add(totals[cell], lanes_scale(lanes_load(bags.features + index * FEATURE_SIZE + cell * LANES), pull))
+            steps[cell] = lanes_add(steps[cell], lanes_scale(lanes_load(feature + cell * LANES), pull))
     for cell in range(4):
-        pull = lanes_load(component.weights + cell * LANES)
-        pull = lanes_sub(pull, lanes_scale(pull, lanes_all(KEEP)))
-        lanes_store(component.weights + cell * LANES, lanes_clamp(lanes_add(pull, lanes_scale(totals[cell], lanes_all(WEIGHT_RATE))), WEIGHT_LIMIT))
-    for cell in range(4):
-        component.weights[cell * LANES + BINS] = 0
-    component.threshold -= rounded_shift(total_pull * THRESHOLD_RATE + component.threshold * KEEP // 2, 14)
+        weights = component.weights + cell * LANES
+        lanes_store(weights, lanes_clamp(lanes_add(lanes_load(weights), steps[cell]), WEIGHT_LIMIT))
+        weights[BINS] = 0
+    component.threshold = clamp(component.threshold - rounded_shift(total_pull, 8), -WEIGHT_LIMIT, WEIGHT_LIMIT)
 
 
 cdef inline BlockSlope corner_pulls(
-    const Bags* bags, const Response* response, const int16_t* pulls, const Component* component, int stride
+    const Bags* bags, const int16_t* pulls, const Component* component, int stride
 ) noexcept nogil:
+    """The sum of each pull times the slope of its margin along each corner, per tile, in Q38."""
     cdef int16_t weights[FEATURE_SIZE]
-    cdef int index, cell
+    cdef int index, cell, projection
     cdef int64_t factor
     cdef BlockSlope slope, total = BlockSlope(SpanSlope(0, 0), SpanSlope(0, 0))
-    weights = component.weights
+    memcpy(weights, component.weights, sizeof(weights))
     for index in range(bags.count):
+        # The quotient rule: whatever adds to the block's total dilutes the projection.
+        projection = project(component.weights, bags.features + index * FEATURE_SIZE)
         for cell in range(4):
-            weights[cell * LANES + BINS] = -(response.margins[index] + component.threshold)
+            weights[cell * LANES + BINS] = -projection
         slope = corner_slopes(bags.patches[index], stride, component.reader.block, weights)
         factor = (<int64_t>pulls[index] * bags.gains[index]) >> 14
         total.x.start += slope.x.start * factor
@@ -94,37 +100,50 @@ cdef inline BlockSlope corner_pulls(
 
 
 cdef inline void _step_span(Span* span, SpanSlope pull, int length) noexcept nogil:
-    span.start += clamp(rounded_shift(pull.start * CORNER_RATE, 38), -NODE // 2, NODE // 2)
-    span.middle += clamp(rounded_shift(pull.middle * CORNER_RATE, 38), -NODE // 2, NODE // 2)
+    """The step size is 1/4, and no step is longer than half a tile."""
+    span.start += clamp(rounded_shift(pull.start, 32), -NODE // 2, NODE // 2)
+    span.middle += clamp(rounded_shift(pull.middle, 32), -NODE // 2, NODE // 2)
     confine(span, SMALLEST_CELL, length)
 
 
-cdef inline void train(Trainer* trainer, Classifier* classifier, Bags* bags) noexcept nogil:
+cdef inline void step_corners(
+    const Trainer* trainer, const Bags* bags, const int16_t* pulls, Component* component
+) noexcept nogil:
+    cdef BlockSlope pull = corner_pulls(bags, pulls, component, trainer.integral.stride)
+    _step_span(&component.block.x, pull.x, trainer.width)
+    _step_span(&component.block.y, pull.y, trainer.height)
+    place_component(component, trainer.integral)
+
+
+cdef inline void train_component(
+    const Trainer* trainer, const ComponentTables* tables, Bags* bags, Component* component, bint move_corners
+) noexcept nogil:
+    """Descend the squared error for as long as the bag loss falls too (lines 3 to 13)."""
     cdef Response response, tried
     cdef Component trial
-    cdef Component* component
     cdef int16_t pulls[MAX_INSTANCES]
-    cdef BlockSlope slope
-    cdef int index, step
+    cdef int step
+    read_features(bags, tables, component.reader)
+    respond(tables, component, bags, &response)
+    for step in range(MAX_STEPS):
+        trial = component[0]
+        find_pulls(tables, bags, &response, pulls)
+        if move_corners and step == 0:
+            step_corners(trainer, bags, pulls, &trial)
+        step_weights(bags, pulls, &trial)
+        if memcmp(&trial.reader, &component.reader, sizeof(Reader)):
+            read_features(bags, tables, trial.reader)
+        respond(tables, &trial, bags, &tried)
+        if response.loss - tried.loss <= LEAST_GAIN:
+            break
+        component[0], response = trial, tried
+    boost(bags, response.votes)
+
+
+cdef inline void train(Trainer* trainer, Classifier* classifier, Bags* bags) noexcept nogil:
+    cdef int index
     trainer.turn = (trainer.turn + 1) % CORNER_TURNS
     for index in range(classifier.count):
-        component = &classifier.components[index]
-        read_features(bags, &classifier.tables, component.reader)
-        respond(trainer, classifier, component, bags, &response)
-        for step in range(MAX_STEPS):
-            trial = component[0]
-            find_pulls(&classifier.tables, bags, &response, pulls)
-            step_weights(bags, pulls, &trial)
-            if CORNER_RATE and index % CORNER_TURNS == trainer.turn:
-                slope = corner_pulls(bags, &response, pulls, component, trainer.integral.stride)
-                _step_span(&trial.block.x, slope.x, trainer.width)
-                _step_span(&trial.block.y, slope.y, trainer.height)
-                place_component(&trial, trainer.integral)
-                if memcmp(&trial.reader, &component.reader, sizeof(Reader)):
-                    read_features(bags, &classifier.tables, trial.reader)
-            respond(trainer, classifier, &trial, bags, &tried)
-            if tried.loss >= response.loss - LEAST_GAIN:
-                break
-            component[0] = trial
-            response = tried
-        boost(bags, trainer.curves, response.votes, classifier.count)
+        train_component(
+            trainer, &classifier.tables, bags, &classifier.components[index], index % CORNER_TURNS == trainer.turn
+        )

@@ -12,7 +12,9 @@ from edgetrack.methods.curves import curve_table
 
 _BINS = 9
 _ARCTANGENT_REACH = 8 * 256
-_RECIPROCALS = 2560
+_NOISE_FLOOR = 64
+# The sixteen pixels that a tile of one cell stands for in a block, and a shift that may leave a factor of two.
+_RECIPROCALS = 2 * (16 * tables.GRADIENT_LANE_LIMIT + _NOISE_FLOOR)
 
 
 def new_engine(method: str, components: int, seed: int) -> Engine:
