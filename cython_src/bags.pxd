@@ -49,7 +49,9 @@ cdef inline void _scale_to(int32_t* weights, int count, int wanted) noexcept nog
         weights[index] = (weights[index] * factor + (1 << 14)) >> 15
 
 
-cdef inline void draw_bags(Bags* bags, Patches patches, Match match, int negatives, uint64_t* random_state) noexcept nogil:
+cdef inline void draw_bags(
+    Bags* bags, Patches patches, Match match, int negatives, uint64_t* random_state
+) noexcept nogil:
     """A positive counts for less the farther it is from the match, which may lie between positions."""
     cdef Offset offsets[MAX_INSTANCES]
     cdef int index, x, y

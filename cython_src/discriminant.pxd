@@ -62,7 +62,8 @@ cdef inline void _solve(const Moments* moments, int64_t* direction) noexcept nog
     ridge = ridge // DIMENSIONS + LEAST_RIDGE
     for sweep in range(SWEEPS):
         for row in range(DIMENSIONS):
-            rest = <int64_t>(moments.positive_mean[row] - moments.negative_mean[row]) * (1 << 24) - ridge * direction[row]
+            rest = moments.positive_mean[row] - moments.negative_mean[row]
+            rest = rest * (1 << 24) - ridge * direction[row]
             for column in range(DIMENSIONS):
                 rest -= moments.covariance[row][column] * direction[column]
             direction[row] += rest // (moments.covariance[row][row] + ridge)

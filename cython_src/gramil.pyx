@@ -46,7 +46,9 @@ cdef class GraMil(Engine):
     cdef Trainer trainer
     cdef Bags* bags
 
-    def __init__(self, int components, uint64_t seed, const uint8_t[:, ::1] gradients, arctangents, reciprocals, curves):
+    def __init__(
+        self, int components, uint64_t seed, const uint8_t[:, ::1] gradients, arctangents, reciprocals, curves
+    ):
         self.stage_names = ("window", "histogram", "search", "learning")
         self.random_state = seed
         self.tables = (gradients, arctangents, reciprocals, curves)
@@ -75,6 +77,7 @@ cdef class GraMil(Engine):
     cdef void begin(self) noexcept nogil:
         cdef Integral* first = &self.first_integral
         cdef Component* component
+        cdef Match given = Match(Offset(0, 0), 0, 0, UNIT)
         cdef int index
         self.look()
         memcpy(first.nodes, self.histogram.integral.nodes, first.stride * (first.height + 1) * sizeof(int16_t))
@@ -83,7 +86,7 @@ cdef class GraMil(Engine):
             component.block.x = self.random_span(self.trainer.width)
             component.block.y = self.random_span(self.trainer.height)
             place_component(component, first)
-            draw_bags(self.bags, self.patches, Match(Offset(0, 0), 0, 0, 0), MAX_INSTANCES - POSITIVES, &self.random_state)
+            draw_bags(self.bags, self.patches, given, MAX_INSTANCES - POSITIVES, &self.random_state)
             read_features(self.bags, &self.classifier.tables, component.reader)
             fit_discriminant(self.bags, component)
 

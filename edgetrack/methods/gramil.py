@@ -13,7 +13,7 @@ from edgetrack.methods.curves import curve_table
 _BINS = 9
 _ARCTANGENT_REACH = 8 * 256
 _NOISE_FLOOR = 64
-# The sixteen pixels that a tile of one cell stands for in a block, and a shift that may leave a factor of two.
+# A block has 16 pixels for each tile of a cell, and a total shifted by the tile count keeps up to twice that.
 _RECIPROCALS = 2 * (16 * tables.GRADIENT_LANE_LIMIT + _NOISE_FLOOR)
 
 
