@@ -20,7 +20,7 @@ cdef enum:
     PATCH_SIDE = 34  # of a square target, in window pixels
     SHORTEST_PATCH = 8
     LONGEST_PATCH = 64
-    FINEST_STEP = PIXEL * 3 // 5  # so that a small target is still searched for 12 pixels around
+    FINEST_STEP = PIXEL * 3 // 5  # so that a small target is still searched for some pixels around
     LEARNING_RATE = UNIT // 20
     TEMPLATE_RATE = 32768 // 100
     LOST_BELOW = UNIT // 8
@@ -104,14 +104,14 @@ cdef class BoostedEngine(Engine):
         lap(&self.watch, INTEGRAL)
 
     cdef void learn(self, Offset target, bint first) noexcept nogil:
-        cdef Classifier* classifier = &self.classifier
+        cdef Classifier* model = &self.classifier
         self.weigh_bag(target, first)
         draw_samples(&self.samples, target, self.instances.weights, &self.random_state)
         self.instances.count = POSITIVES + self.samples.negatives
         lap(&self.watch, WEIGHTS)
-        train_pool(classifier, &self.samples, UNIT if first else LEARNING_RATE)
+        train_pool(model, &self.samples, UNIT if first else LEARNING_RATE)
         lap(&self.watch, LEARNERS)
-        boost(&classifier.candidates, &self.instances, self.rule, self.curves, classifier.chosen_count, classifier.chosen)
+        boost(&model.candidates, &self.instances, self.rule, self.curves, model.chosen_count, model.chosen)
         self.target_score = max(largest(self.instances.scores, POSITIVES), <int32_t>ONE)
         # A move to the edge of the window costs half the lead that the target has over the background.
         self.move_cost = max(self.target_score - class_means(&self.instances).background, 0) // 128

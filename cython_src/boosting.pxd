@@ -6,14 +6,13 @@ from libc.string cimport memset
 from bag_models cimport *
 from fixed cimport clamp
 from gaussian cimport LARGEST_SCORE, SCORE_BITS
-from likelihood cimport ONE, Curves, positive_bag_loss
+from likelihood cimport Curves, positive_bag_loss
 from vector cimport *
 
 cdef enum:
     MAX_POOL = 256
     TO_Q16 = 16 - SCORE_BITS
     SOFTPLUS_REACH = 2643  # 5.16, with which lanes_softplus passes through ln 2
-    WORST_NEGATIVE = 3 * ONE  # see greedy_merits
     CERTAIN = 8 << SCORE_BITS  # the log odds at which a bag's loss rounds to zero
 
 cdef enum Selection:
@@ -31,7 +30,7 @@ cdef struct Candidates:
 
 
 cdef inline lanes lanes_softplus(lanes log_odds) noexcept nogil:
-    """max(z, 0) + ln 2 * (1 - |z| / 5.16) ** 4, which is within 0.03 and needs no table."""
+    """max(z, 0) + ln 2 * (1 - |z| / 5.16) ** 4, which is within 0.032 and needs no table."""
     cdef lanes ramp = lanes_max(log_odds, lanes_all(0))
     cdef lanes minus_size = lanes_sub(lanes_sub(log_odds, ramp), ramp)
     cdef lanes near = lanes_max(lanes_add(minus_size, lanes_all(SOFTPLUS_REACH)), lanes_all(0))
@@ -58,11 +57,11 @@ cdef inline void greedy_merits(
     """The log likelihood with each candidate added, each class divided by its size, times the number of negatives.
 
     After a few rounds every negative's loss would round to zero and all candidates would tie. So the negatives are
-    raised together until the worst is at WORST_NEGATIVE. Instances that no candidate can make count are skipped.
+    raised together until the worst is at even odds. Instances that no candidate can make count are skipped.
     """
     cdef int16_t totals[MAX_POOL]
     cdef int index, negatives = count - POSITIVES
-    cdef int32_t loss, lift = max(WORST_NEGATIVE - largest(log_odds + POSITIVES, negatives), 0)
+    cdef int32_t loss, lift = max(-largest(log_odds + POSITIVES, negatives), 0)
     memset(totals, 0, sizeof(totals))
     for index in range(POSITIVES, count):
         if ((log_odds[index] + lift) >> TO_Q16) + LARGEST_SCORE > -SOFTPLUS_REACH:

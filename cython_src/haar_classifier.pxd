@@ -107,7 +107,8 @@ cdef inline Sighting search_window(const Classifier* classifier, int32_t move_co
     grid.height = FINE_ROWS
     score_rows(classifier, &classifier.dense, left, top, FINE_ROWS, scores)
     peak = highest_peak(&grid)
-    return Sighting(Peak(left + peak.column, top + peak.row, left * 256 + peak.x, top * 256 + peak.y, peak.score), level)
+    peak = Peak(left + peak.column, top + peak.row, left * 256 + peak.x, top * 256 + peak.y, peak.score)
+    return Sighting(peak, level)
 
 
 cdef inline void draw_samples(

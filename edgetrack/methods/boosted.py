@@ -44,8 +44,12 @@ _PIXEL_MASS = 1024  # A cell of 16 pixels must fit 15 bits.
 
 
 def new_engine(method: str, components: int, seed: int) -> Engine:
+    return recipe_engine(RECIPES[method], components, seed)
+
+
+def recipe_engine(recipe: Recipe, components: int, seed: int) -> Engine:
     engine: Engine = _native.load("boosted").BoostedEngine(
-        RECIPES[method], components, seed, curve_table(), spread_table(), layer_table()
+        recipe, components, seed, curve_table(), spread_table(), layer_table()
     )
     return engine
 
