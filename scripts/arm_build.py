@@ -59,7 +59,9 @@ def build(target: Target) -> None:
     # The target's own build settings, as Debian's cross builds use them.
     settings = f"_sysconfigdata__{target.triplet}"
     shutil.copy(target.root / "usr/lib" / PYTHON / f"{settings}.py", folder)
-    environment = os.environ | {
+    # The probes serve only the tests.
+    modules = [source.stem for source in PROJECT.glob("cython_src/*.pyx") if not source.stem.startswith("probe")]
+    environment = {"EDGETRACK_MODULES": " ".join(modules), **os.environ} | {
         "CC": str(compiler),
         "LDSHARED": f"{compiler} -shared",
         "PYTHONPATH": str(folder),
