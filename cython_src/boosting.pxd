@@ -4,7 +4,6 @@ from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memset
 
 from bag_models cimport *
-from fixed cimport clamp
 from gaussian cimport LARGEST_SCORE, SCORE_BITS
 from likelihood cimport Curves, positive_bag_loss
 from vector cimport *
@@ -28,6 +27,12 @@ cdef struct Candidates:
     int count  # whole vectors
     int16_t* scores  # a row of `count` weak scores for each instance
 
+cdef struct Terms:
+    # The instances that matter to a sum over instances: each one's row of scores, and its own value.
+    int count
+    const int16_t* rows[MAX_INSTANCES]
+    int16_t values[MAX_INSTANCES]
+
 
 cdef inline lanes lanes_softplus(lanes log_odds) noexcept nogil:
     """max(z, 0) + ln 2 * (1 - |z| / 5.16) ** 4, which is within 0.032 and needs no table."""
@@ -39,16 +44,31 @@ cdef inline lanes lanes_softplus(lanes log_odds) noexcept nogil:
     return lanes_add(ramp, lanes_scale(near, near))
 
 
-cdef inline void _add_softplus(
-    const Candidates* candidates, int instance, int32_t log_odds, int16_t* totals
+cdef inline void _add_term(Terms* terms, const Candidates* candidates, int instance, int16_t value) noexcept nogil:
+    terms.rows[terms.count] = candidates.scores + instance * candidates.count
+    terms.values[terms.count] = value
+    terms.count += 1
+
+
+cdef inline void _sum_softplus(
+    const Candidates* candidates, const int32_t* log_odds, int first, int end, int32_t lift, int16_t* totals
 ) noexcept nogil:
-    cdef const int16_t* scores = candidates.scores + instance * candidates.count
-    cdef lanes before = lanes_all(clamp(log_odds >> TO_Q16, -16384, 16384))
-    cdef int index
+    """For each candidate, the softplus of the log odds with its score added, summed over a range of instances."""
+    cdef Terms terms
+    cdef int index, term, before
+    cdef lanes total
+    terms.count = 0
+    for index in range(first, end):
+        before = (log_odds[index] + lift) >> TO_Q16
+        if before + LARGEST_SCORE > -SOFTPLUS_REACH:
+            _add_term(&terms, candidates, index, min(before, 16384))
     for index in range(0, candidates.count, 16):
-        lanes_store(totals + index, lanes_add_saturating(
-            lanes_load(totals + index), lanes_softplus(lanes_add(before, lanes_load(scores + index)))
-        ))
+        total = lanes_all(0)
+        for term in range(terms.count):
+            total = lanes_add_saturating(
+                total, lanes_softplus(lanes_add(lanes_all(terms.values[term]), lanes_load(terms.rows[term] + index)))
+            )
+        lanes_store(totals + index, total)
 
 
 cdef inline void greedy_merits(
@@ -57,22 +77,17 @@ cdef inline void greedy_merits(
     """The log likelihood with each candidate added, each class divided by its size, times the number of negatives.
 
     After a few rounds every negative's loss would round to zero and all candidates would tie. So the negatives are
-    raised together until the worst is at even odds. Instances that no candidate can make count are skipped.
+    raised together until the worst is at even odds.
     """
     cdef int16_t totals[MAX_POOL]
     cdef int index, negatives = count - POSITIVES
     cdef int32_t loss, lift = max(-largest(log_odds + POSITIVES, negatives), 0)
-    memset(totals, 0, sizeof(totals))
-    for index in range(POSITIVES, count):
-        if ((log_odds[index] + lift) >> TO_Q16) + LARGEST_SCORE > -SOFTPLUS_REACH:
-            _add_softplus(candidates, index, log_odds[index] + lift, totals)
+    _sum_softplus(candidates, log_odds, POSITIVES, count, lift, totals)
     for index in range(0, candidates.count, 16):
         lanes_store(merits + index, lanes_sub(lanes_all(0), lanes_load(totals + index)))
     if (largest(log_odds, POSITIVES) >> TO_Q16) - LARGEST_SCORE > CERTAIN:
         return
-    memset(totals, 0, sizeof(totals))
-    for index in range(POSITIVES):
-        _add_softplus(candidates, index, log_odds[index], totals)
+    _sum_softplus(candidates, log_odds, 0, POSITIVES, 0, totals)
     for index in range(candidates.count):
         if totals[index] < CERTAIN:
             loss = positive_bag_loss(curves, totals[index] << TO_Q16) * negatives // POSITIVES
@@ -83,17 +98,18 @@ cdef inline void first_order_merits(
     const Candidates* candidates, const int16_t* slopes, int count, int16_t* merits
 ) noexcept nogil:
     """The inner product of each candidate's scores with the slopes."""
-    cdef int index, instance
-    cdef const int16_t* scores
-    cdef lanes slope
-    memset(merits, 0, candidates.count * sizeof(int16_t))
-    for instance in range(count):
-        if slopes[instance]:
-            scores, slope = candidates.scores + instance * candidates.count, lanes_all(slopes[instance])
-            for index in range(0, candidates.count, 16):
-                lanes_store(merits + index, lanes_add(
-                    lanes_load(merits + index), lanes_scale(lanes_load(scores + index), slope)
-                ))
+    cdef Terms terms
+    cdef int index, term
+    cdef lanes total
+    terms.count = 0
+    for index in range(count):
+        if slopes[index]:
+            _add_term(&terms, candidates, index, slopes[index])
+    for index in range(0, candidates.count, 16):
+        total = lanes_all(0)
+        for term in range(terms.count):
+            total = lanes_add(total, lanes_scale(lanes_all(terms.values[term]), lanes_load(terms.rows[term] + index)))
+        lanes_store(merits + index, total)
 
 
 cdef inline int _take_best(int16_t* merits, int count, const int* taken, int taken_count) noexcept nogil:
