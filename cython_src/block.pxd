@@ -34,17 +34,17 @@ cdef inline void confine(Span* span, int smallest_cell, int length) noexcept nog
     span.start = span.middle - cell
 
 
-cdef inline int _nearest_node(int position) noexcept nogil:
+cdef inline int nearest_node(int position) noexcept nogil:
     return (position + NODE // 2) >> 8
 
 
 cdef inline PlacedBlock place_block(const Block* block, const Integral* integral) noexcept nogil:
     """Rounding keeps the cells equal, so the far edge may land a node beyond the block's own."""
-    cdef int left = _nearest_node(block.x.start), top = _nearest_node(block.y.start)
+    cdef int left = nearest_node(block.x.start), top = nearest_node(block.y.start)
     return PlacedBlock(
         left * LANES + top * integral.stride,
-        (_nearest_node(block.x.middle) - left) * LANES,
-        (_nearest_node(block.y.middle) - top) * integral.stride,
+        (nearest_node(block.x.middle) - left) * LANES,
+        (nearest_node(block.y.middle) - top) * integral.stride,
     )
 
 

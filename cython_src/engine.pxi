@@ -4,20 +4,23 @@
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
 
+from album cimport VIEW_AREA, VIEW_SIDE, VIEW_TARGET, VIEWS, Album, offer_view, reserve_album, take_view
 from arena cimport Arena, release
 from fixed cimport PIXEL, UNIT, coord
-from frame cimport Frame, borrow_frame, return_frame
+from frame cimport GREY, Frame, borrow_frame, return_frame
 from motion cimport Track, keep_in_view, note_move
 from stopwatch cimport Stopwatch, begin_frame
 
 # A box with a shorter side is followed by way of a region of this size around it.
 cdef double SMALLEST_SIDE = 8
+cdef int WORTH_A_VIEW = UNIT * 3 // 4
 
 
 cdef class Engine:
     cdef Arena arena
     cdef Frame frame  # valid during prepare, begin and follow
     cdef Track track
+    cdef Album album
     cdef Stopwatch watch
     cdef uint64_t random_state
     cdef tuple stage_names
@@ -42,6 +45,40 @@ cdef class Engine:
         return self.arena.size
 
     def start(self, frame, box):
+        self.set_box(box)
+        self.study(frame, self.track, 0)
+
+    def views(self):
+        """Pictures of the target, oldest first, as (layout, bytes of one or three planes)."""
+        pages = sorted([(self.album.taken[page], page) for page in range(VIEWS) if self.album.taken[page]])
+        return [self.view(page) for _, page in pages]
+
+    def resume(self, views, box):
+        """Learn the target from the frames of its views. It is then lost, and was last seen at `box`."""
+        cdef Track in_view = Track(
+            VIEW_SIDE * PIXEL // 2, VIEW_SIDE * PIXEL // 2, VIEW_TARGET * PIXEL, VIEW_TARGET * PIXEL, 0, 0, UNIT, False
+        )
+        self.set_box(box)
+        for page, view in enumerate(views[:VIEWS]):
+            self.study(view, in_view, page)
+        self.set_box(box)
+        self.track.lost, self.track.confidence = True, 0
+
+    cdef int study(self, frame, Track known, int page) except -1:
+        try:
+            borrow_frame(frame, &self.frame)
+            if page == 0:
+                reserve_album(&self.arena, &self.album)
+                self.prepare()
+            self.track = known
+            with nogil:
+                self.begin()
+                take_view(&self.album, &self.frame, &self.track, page)
+        finally:
+            return_frame(&self.frame)
+        return 0
+
+    cdef int set_box(self, box) except -1:
         cdef double x, y, width, height
         x, y, width, height = box
         self.track = Track(
@@ -53,13 +90,12 @@ cdef class Engine:
         )
         self.width_share = width / max(width, SMALLEST_SIDE)
         self.height_share = height / max(height, SMALLEST_SIDE)
-        try:
-            borrow_frame(frame, &self.frame)
-            self.prepare()
-            with nogil:
-                self.begin()
-        finally:
-            return_frame(&self.frame)
+        return 0
+
+    cdef tuple view(self, int page):
+        cdef int layout = self.album.layouts[page]
+        cdef const char* planes = <const char*>self.album.planes + 3 * page * VIEW_AREA
+        return layout, planes[:VIEW_AREA if layout == GREY else 3 * VIEW_AREA]
 
     def step(self, frame, int64_t interval):
         cdef Track before = self.track
@@ -73,6 +109,8 @@ cdef class Engine:
                 self.follow(interval)
                 keep_in_view(&self.track, self.frame.planes[0].width, self.frame.planes[0].height)
                 note_move(&self.track, &before, interval)
+                if self.track.confidence >= WORTH_A_VIEW and not self.track.lost:
+                    offer_view(&self.album, &self.frame, &self.track)
         finally:
             return_frame(&self.frame)
             self.busy = False

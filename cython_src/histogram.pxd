@@ -3,7 +3,7 @@
 Sums wrap at 16 bits. A cell's sum, the difference of four of them, is still exact while it fits.
 """
 
-from libc.stdint cimport int16_t, uint8_t
+from libc.stdint cimport int16_t, uint8_t, uint16_t
 
 from arena cimport Arena, reserve
 from vector cimport *
@@ -15,9 +15,15 @@ cdef struct Integral:
     int stride  # in values
     int16_t* nodes
 
+cdef struct TileLookup:
+    # A table of further lanes, and where in it each tile looks. Rows of tiles are whole vectors long.
+    const uint8_t* table
+    int16_t* rows
+
 cdef struct Histogram:
     Integral integral
     const uint8_t* gradient_table  # see edgetrack.tables
+    TileLookup tone, colour  # both or neither
     int16_t* table_rows  # scratch: where in the table each pixel of two window rows looks
 
 
@@ -37,6 +43,11 @@ cdef inline lanes cell_sum(const int16_t* top_left, int across, int down) noexce
         lanes_sub(lanes_load(top_left + down + across), lanes_load(top_left + down)),
         lanes_sub(lanes_load(top_left + across), lanes_load(top_left)),
     )
+
+
+cdef inline int lane_sum(const int16_t* top_left, int across, int down) noexcept nogil:
+    """`cell_sum` of the one lane that `top_left` points at."""
+    return <uint16_t>(top_left[down + across] - top_left[down] - top_left[across] + top_left[0])
 
 
 cdef inline int window_side(int tiles) noexcept nogil:
@@ -78,16 +89,25 @@ cdef inline void build_histogram(const Window* window, Histogram* histogram) noe
     cdef int16_t* lower = upper + whole_vectors(2 * integral.width)
     cdef int16_t* above
     cdef int16_t* below
-    cdef int x, y
+    cdef TileLookup tone = histogram.tone, colour = histogram.colour
+    cdef int x, y, first_tile
+    cdef octets tile
     cdef lanes row_sum
     for y in range(integral.height):
         _find_table_rows(window.pixels + (2 * y + 1) * window.stride + 1, window.stride, 2 * integral.width, upper)
         _find_table_rows(window.pixels + (2 * y + 2) * window.stride + 1, window.stride, 2 * integral.width, lower)
         row_sum = lanes_all(0)
         above, below = node_at(&integral, 1, y), node_at(&integral, 1, y + 1)
+        first_tile = y * whole_vectors(integral.width)
         for x in range(integral.width):
-            row_sum = lanes_add(row_sum, lanes_widen(octets_add(
+            tile = octets_add(
                 octets_add(octets_load(table + upper[2 * x]), octets_load(table + upper[2 * x + 1])),
                 octets_add(octets_load(table + lower[2 * x]), octets_load(table + lower[2 * x + 1])),
-            )))
+            )
+            if tone.table:
+                tile = octets_add(tile, octets_add(
+                    octets_load(tone.table + tone.rows[first_tile + x]),
+                    octets_load(colour.table + colour.rows[first_tile + x]),
+                ))
+            row_sum = lanes_add(row_sum, lanes_widen(tile))
             lanes_store(below + x * LANES, lanes_add(lanes_load(above + x * LANES), row_sum))

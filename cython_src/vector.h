@@ -43,6 +43,7 @@ typedef part sums;
 #define part_mul X86(mullo_epi16)
 #define part_scale X86(mulhrs_epi16)
 #define part_shift_right X86(srai_epi16)
+#define part_mix_pairs(pairs, weights) X86(maddubs_epi16)(*(const unaligned_part *)(pairs), *(const unaligned_part *)(weights))
 #define sums_zero() X86(set1_epi32)(0)
 #define part_accumulate(total, a, b) X86(add_epi32)(total, X86(madd_epi16)(a, b))
 PRIMITIVE int32_t sums_total(sums a) {
@@ -71,6 +72,10 @@ typedef int32x4_t sums;
 #define part_mul vmulq_s16
 #define part_scale vqrdmulhq_s16
 #define part_shift_right(a, bits) ((a) >> (bits))
+PRIMITIVE part part_mix_pairs(const uint8_t *pairs, const uint8_t *weights) {
+    uint8x8x2_t a = vld2_u8(pairs), b = vld2_u8(weights);
+    return vreinterpretq_s16_u16(vmlal_u8(vmull_u8(a.val[0], b.val[0]), a.val[1], b.val[1]));
+}
 #define sums_zero() vdupq_n_s32(0)
 #define accumulate_low(total, a, b) vmlal_s16(total, vget_low_s16(a), vget_low_s16(b))
 #ifdef __aarch64__
@@ -101,7 +106,7 @@ typedef uint32_t sums;
 PRIMITIVE octets octets_load(const uint8_t *from) { EACH_OCTET(from[i]); }
 PRIMITIVE void octets_store(uint8_t *to, octets a) { memcpy(to, a.at, 16); }
 PRIMITIVE octets octets_add(octets a, octets b) { EACH_OCTET(a.at[i] + b.at[i]); }
-PRIMITIVE octets octets_pick(octets a, octets at) { EACH_OCTET(at.at[i] < 16 ? a.at[at.at[i]] : 0); }
+PRIMITIVE octets octets_pick(octets a, octets at) { EACH_OCTET(a.at[at.at[i]]); }
 PRIMITIVE octets parts_narrow(const part *p) { EACH_OCTET(part_min(part_max(p[i], 0), 255)); }
 #define part_widen(a, i) ((part)(a).at[i])
 #define part_all(value) (value)
@@ -111,12 +116,14 @@ PRIMITIVE octets parts_narrow(const part *p) { EACH_OCTET(part_min(part_max(p[i]
 #define part_mul(a, b) ((part)((a) * (b)))
 #define part_scale(a, b) ((part)(((a) * (b) + 16384) >> 15))
 #define part_shift_right(a, bits) ((part)((a) >> (bits)))
+#define part_mix_pairs(pairs, weights) ((part)((pairs)[0] * (weights)[0] + (pairs)[1] * (weights)[1]))
 #define sums_zero() 0
 #define part_accumulate(total, a, b) ((total) + (uint32_t)((a) * (b)))
 #define sums_total(a) ((int32_t)(a))
 #endif
 
 typedef struct { part p[PARTS]; } lanes;
+#define VECTORISED (PARTS < 16)
 
 #define EACH_PART _Pragma("GCC unroll 16") for (int i = 0; i < PARTS; i++)
 #define LANES_OF(value) lanes out; EACH_PART out.p[i] = value; return out
@@ -129,6 +136,9 @@ PRIMITIVE void lanes_store(int16_t *to, lanes a) { EACH_PART((unaligned_part *)t
 PRIMITIVE lanes lanes_all(int16_t value) { LANES_OF(part_all(value)); }
 PRIMITIVE lanes lanes_shift_right(lanes a, int bits) { LANES_OF(part_shift_right(a.p[i], bits)); }
 PRIMITIVE lanes lanes_widen(octets a) { LANES_OF(part_widen(a, i)); }
+PRIMITIVE lanes lanes_mix_pairs(const uint8_t *pairs, const uint8_t *weights) {
+    LANES_OF(part_mix_pairs(pairs + i * sizeof(part), weights + i * sizeof(part)));
+}
 PRIMITIVE octets lanes_narrow(lanes a) { return parts_narrow(a.p); }
 PRIMITIVE sums sums_add_products(sums total, lanes a, lanes b) {
     EACH_PART total = part_accumulate(total, a.p[i], b.p[i]);

@@ -7,6 +7,7 @@ cdef enum:
 
 cdef extern from "vector.h" nogil:
     const char* VECTOR_PATH
+    const bint VECTORISED
 
     ctypedef struct lanes:  # 16 x int16
         pass
@@ -27,12 +28,14 @@ cdef extern from "vector.h" nogil:
     lanes lanes_scale(lanes a, lanes b)  # a * b / 32768, rounded; CPUs disagree if both are -32768
     lanes lanes_shift_right(lanes a, int bits)
     lanes lanes_widen(octets a)
+    # Sixteen sums of two neighbouring bytes, each times its weight. Two weights may total 128.
+    lanes lanes_mix_pairs(const uint8_t* pairs, const uint8_t* weights)
     octets lanes_narrow(lanes a)  # saturating
 
     octets octets_load(const uint8_t* source)
     void octets_store(uint8_t* destination, octets a)
     octets octets_add(octets a, octets b)
-    octets octets_pick(octets a, octets positions)  # positions are 0 to 15, or 128 for a zero
+    octets octets_pick(octets a, octets positions)  # positions are 0 to 15
 
     sums sums_zero()
     sums sums_add_products(sums total, lanes a, lanes b)

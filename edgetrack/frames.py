@@ -59,7 +59,8 @@ def _shape(pixels: object) -> tuple[int, ...]:
         raise TypeError(f"a frame must be {_ACCEPTED}; got {type(pixels).__name__}")
     if pixels.dtype != _UINT8:
         raise TypeError(f"a frame must be {_ACCEPTED}; got dtype {pixels.dtype}")
-    return pixels.shape
+    shape: tuple[int, ...] = pixels.shape
+    return shape
 
 
 def checked_box(box: Iterable[float], size: tuple[int, int]) -> Box:

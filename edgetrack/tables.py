@@ -1,5 +1,7 @@
 """Look-up tables for the core. They are read-only, and built once when first needed."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,12 @@ GRADIENT_LANE_LIMIT = 63
 def rounded(values: NDArray[np.float64]) -> NDArray[np.int64]:
     """Round so that CPUs agree: exact halves are common, and maths libraries differ in the last bit."""
     return np.floor(values + 0.500123).astype(np.int64)
+
+
+def frozen(values: NDArray[Any], dtype: type[np.integer[Any]]) -> NDArray[Any]:
+    table = values.astype(dtype, order="C")
+    table.flags.writeable = False
+    return table
 
 
 def level_gradients() -> tuple[NDArray[np.float64], NDArray[np.float64]]:

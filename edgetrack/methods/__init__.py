@@ -5,13 +5,13 @@ from typing import Protocol
 
 from edgetrack.frames import Box, Frame
 
-DEFAULT_METHOD = "gramil"
+DEFAULT_METHOD = "fields"
 PRESETS = ("fast", "balanced", "accurate")
 MIN_COMPONENTS, MAX_COMPONENTS = 4, 100
 
 # Each method's module in this package, and its component count under each preset.
 _CATALOGUE = {
-    "fields": ("fields", (20, 50, 100)),
+    "fields": ("fields", (12, 25, 64)),
     "gramil": ("gramil", (25, 50, 100)),
     "mil": ("boosted", (25, 50, 100)),
     "wmil": ("boosted", (8, 15, 30)),

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from edgetrack.tables import rounded
+from edgetrack.tables import frozen, rounded
 
 _ONE = 2**16
 _STEPS = 512
@@ -18,6 +18,4 @@ def curve_table() -> NDArray[np.int32]:
     fractions = np.arange(_STEPS + 1) / _STEPS
     decay = np.exp(-_RANGE * fractions)
     table = rounded(_ONE * np.array([decay, decay / (1 + decay), np.log1p(decay), np.log1p(fractions)]))
-    curves = table.astype(np.int32)
-    curves.flags.writeable = False
-    return curves
+    return frozen(table, np.int32)

@@ -1,7 +1,6 @@
 """Online Gra-MIL, and the tables of `cython_src/component.pxd`."""
 
 import functools
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +31,7 @@ def gradient_table() -> NDArray[np.uint8]:
     strengths = (tables.GRADIENT_LANE_LIMIT - 1) * np.sqrt(magnitudes / magnitudes.max())
     bins = tables.rounded(strengths[:, None] * tables.circular_shares(turns, _BINS))
     unused = np.zeros((len(bins), tables.LANES - _BINS - 1))
-    return _frozen(np.column_stack([bins, bins.sum(axis=1), unused]), np.uint8)
+    return tables.frozen(np.column_stack([bins, bins.sum(axis=1), unused]), np.uint8)
 
 
 @functools.cache
@@ -40,16 +39,10 @@ def arctangent_table() -> NDArray[np.int16]:
     """A row of votes and a row of their slopes."""
     margins = np.arange(-_ARCTANGENT_REACH, _ARCTANGENT_REACH + 1) / 256
     curves = np.array([4096 * 2 / np.pi * np.arctan(margins), 32767 / (1 + margins**2)])
-    return _frozen(tables.rounded(curves), np.int16)
+    return tables.frozen(tables.rounded(curves), np.int16)
 
 
 @functools.cache
 def reciprocal_table() -> NDArray[np.int32]:
     """An index is a total rounded down, so dividing by the next one keeps a feature's sum below 1."""
-    return _frozen(2**29 // np.arange(1, _RECIPROCALS + 1), np.int32)
-
-
-def _frozen(values: NDArray[Any], dtype: type[np.integer[Any]]) -> NDArray[Any]:
-    table = values.astype(dtype)
-    table.flags.writeable = False
-    return table
+    return tables.frozen(2**29 // np.arange(1, _RECIPROCALS + 1), np.int32)

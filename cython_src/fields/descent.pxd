@@ -1,0 +1,143 @@
+"""The gradient step on the components' weights, on the present window and on remembered ones.
+
+Every position of a window is an instance. Those near the target form the positive bag, and each should
+score its weight in the bag. The rest are negatives, which count only while they score above a margin.
+"""
+
+from libc.stdint cimport int16_t, int64_t, uint64_t
+from libc.string cimport memcpy
+
+from arena cimport Arena, reserve
+from fields.ensemble cimport Component, Ensemble, fold, unfold
+from fields.layout cimport Layout, Point
+from fields.response cimport Response, bell, respond
+from fixed cimport UNIT, random_below
+from likelihood cimport Curves
+from peak cimport ScoreMap
+from vector cimport *
+
+cdef enum:
+    MEMORY_BYTES = 480000
+    MOST_LESSONS = 16
+
+cdef enum:
+    BAG_WIDTH = 550  # the spread of the bag's weights, against the target's side, in Q12
+    NEGATIVE_MARGIN = 260
+    SMALLEST_ERROR = 82
+    REHEARSAL_STEP = 3550  # of the step that would remove the error if the loss were a cone, in Q12
+    KEPT_WEIGHT = 32760  # Q15, at each step
+
+cdef struct Lesson:
+    int16_t* features
+    Point position  # of the target, in Q8
+
+cdef struct Teacher:
+    const Curves* curves
+    int bag_width  # Q8 positions
+    Lesson lessons[MOST_LESSONS]  # the first is of the first frame, and is never replaced
+    int lesson_count, capacity
+    size_t lesson_size
+    # Scratch:
+    int* bag_weights
+    int* offsets
+    int* errors
+    int16_t* filter_direction
+
+
+cdef inline int reserve_teacher(Arena* arena, Teacher* teacher, const Layout* layout, const Curves* curves) except -1:
+    cdef int index, positions = layout.x.positions * layout.y.positions
+    teacher.curves, teacher.bag_width = curves, layout.side * 128 * BAG_WIDTH // UNIT
+    teacher.lesson_size = layout.x.cells * layout.y.cells * LANES * sizeof(int16_t)
+    teacher.capacity = min(MEMORY_BYTES // <int>teacher.lesson_size, MOST_LESSONS)
+    for index in range(teacher.capacity):
+        teacher.lessons[index].features = <int16_t*>reserve(arena, teacher.lesson_size)
+    teacher.bag_weights = <int*>reserve(arena, layout.x.positions * sizeof(int))
+    teacher.offsets = <int*>reserve(arena, positions * sizeof(int))
+    teacher.errors = <int*>reserve(arena, positions * sizeof(int))
+    teacher.filter_direction = <int16_t*>reserve(arena, layout.x.taps * layout.y.taps * LANES * sizeof(int16_t))
+    return 0
+
+
+cdef inline int _list_errors(Teacher* teacher, const ScoreMap* grid, Point position) noexcept nogil:
+    """Return how many instances score wrongly."""
+    cdef int x, y, row_weight, wanted, error, count = 0
+    cdef int* bag_weights = teacher.bag_weights
+    cdef int* offsets = teacher.offsets
+    cdef int* errors = teacher.errors
+    for x in range(grid.width):
+        bag_weights[x] = bell(teacher.curves, 256 * x - position.x, teacher.bag_width)
+    for y in range(grid.height):
+        row_weight = bell(teacher.curves, 256 * y - position.y, teacher.bag_width)
+        for x in range(grid.width):
+            wanted = row_weight * bag_weights[x] >> 12
+            error = wanted - grid.scores[y * grid.stride + x]
+            if wanted < UNIT // 20:
+                error = min(error + NEGATIVE_MARGIN, 0)
+            offsets[count], errors[count] = (y * grid.stride + x) * LANES, error
+            count += max(error, -error) >= SMALLEST_ERROR
+    return count
+
+
+cdef inline void _sum_patches(
+    Teacher* teacher, const Ensemble* ensemble, const int16_t* features, int down, int count
+) noexcept nogil:
+    """The instances' features, weighted by their errors in Q15."""
+    cdef int x, y, index, tap, row_length = ensemble.width * LANES
+    cdef const int16_t* patch
+    cdef lanes share
+    cdef lanes totals[4]
+    for y in range(0, ensemble.height, 2):
+        for x in range(0, row_length, 32):
+            totals[0] = totals[1] = totals[2] = totals[3] = lanes_all(0)
+            for index in range(count):
+                patch, share = features + y * down + x + teacher.offsets[index], lanes_all(teacher.errors[index])
+                for tap in range(4):
+                    totals[tap] = lanes_add(
+                        totals[tap], lanes_scale(lanes_load(patch + (tap >> 1) * down + (tap & 1) * LANES), share)
+                    )
+            for tap in range(4):
+                lanes_store(teacher.filter_direction + (y + (tap >> 1)) * row_length + x + (tap & 1) * LANES, totals[tap])
+
+
+cdef inline void step_weights(
+    Teacher* teacher, Ensemble* ensemble, Lesson lesson, const ScoreMap* scores, int step
+) noexcept nogil:
+    """Descend the squared error, given the lesson's scores. The length is Polyak's: `step` times loss over slope squared."""
+    cdef int index, cell, count = _list_errors(teacher, scores, lesson.position), total = 1
+    cdef int64_t loss = 0
+    for index in range(count):
+        total += max(teacher.errors[index], -teacher.errors[index])
+        loss += <int64_t>teacher.errors[index] * teacher.errors[index]
+    cdef int64_t to_share = (<int64_t>32767 << 16) // total
+    for index in range(count):
+        teacher.errors[index] = teacher.errors[index] * to_share >> 16
+    _sum_patches(teacher, ensemble, lesson.features, scores.stride * LANES, count)
+    cdef int64_t length = unfold(ensemble, teacher.filter_direction)
+    cdef lanes gain = lanes_all(min((loss // total * step << 14) // (length + 1), 32767))
+    cdef Component* component
+    for index in range(ensemble.count):
+        component = &ensemble.components[index]
+        for cell in range(0, 4 * LANES, 16):
+            lanes_store(component.weights + cell, lanes_add_saturating(
+                lanes_scale(lanes_load(component.weights + cell), lanes_all(KEPT_WEIGHT)),
+                lanes_scale(lanes_mul(lanes_load(component.direction + cell), lanes_all(16)), gain),
+            ))
+    fold(ensemble)
+
+
+cdef inline void remember(Teacher* teacher, Lesson lesson, uint64_t* random_state) noexcept nogil:
+    """Once the memory is full, half of it turns over three times as fast as the other half."""
+    cdef int slot = teacher.lesson_count, choices = teacher.capacity - 1
+    if slot < teacher.capacity:
+        teacher.lesson_count += 1
+    else:
+        if random_below(random_state, 2):
+            choices //= 2
+        slot = 1 + random_below(random_state, choices)
+    memcpy(teacher.lessons[slot].features, lesson.features, teacher.lesson_size)
+    teacher.lessons[slot].position = lesson.position
+
+
+cdef inline void rehearse(Teacher* teacher, Ensemble* ensemble, Response* response, int slot) noexcept nogil:
+    respond(ensemble, teacher.lessons[slot].features, response)
+    step_weights(teacher, ensemble, teacher.lessons[slot], &response.filter, REHEARSAL_STEP)

@@ -1,0 +1,51 @@
+"""Cell features: sums from the integral histogram, with the gradient lanes divided by the local contrast. Q11."""
+
+from libc.stdint cimport int16_t
+
+from fields.layout cimport STRENGTH_LANE, Layout
+from histogram cimport Integral, cell_sum, lane_sum, node_at
+from vector cimport *
+
+cdef enum:
+    STRENGTH_LEVELS = 256
+
+cdef struct Gains:
+    # What a cell's lanes are multiplied by, for each sixteenth of the strength summed over sixteen tiles.
+    int16_t at[STRENGTH_LEVELS][LANES]
+
+
+cdef inline lanes gains_at(const Gains* gains, int strength) noexcept nogil:
+    return lanes_load(gains.at[strength >> 4])
+
+
+cdef inline lanes lane_means(const int16_t* values, int width, int height) noexcept nogil:
+    """Of a grid of more than 16 cells."""
+    cdef lanes means = lanes_all(0), row, share = lanes_all(16 * 32768 // (width * height))
+    cdef int x, y
+    for y in range(height):
+        row = lanes_all(0)
+        for x in range(width):
+            row = lanes_add(row, lanes_shift_right(lanes_load(values + (y * width + x) * LANES), 4))
+        means = lanes_add(means, lanes_scale(row, share))
+    return means
+
+
+cdef inline void map_features(
+    const Integral* integral, const Layout* layout, const Gains* gains, int16_t* features
+) noexcept nogil:
+    """Fill the map. Each lane's mean is zero, so the filter needs no threshold."""
+    cdef int x, y, down = integral.stride, width = layout.x.cells, height = layout.y.cells
+    cdef const int16_t* around
+    cdef int16_t* cell = features
+    for y in range(height):
+        around = node_at(integral, 0, 2 * y)
+        for x in range(width):
+            lanes_store(cell, lanes_scale(
+                lanes_mul(cell_sum(around + down + LANES, 2 * LANES, 2 * down), lanes_all(32)),
+                gains_at(gains, lane_sum(around + STRENGTH_LANE, 4 * LANES, 4 * down)),
+            ))
+            around += 2 * LANES
+            cell += LANES
+    cdef lanes means = lane_means(features, width, height)
+    for x in range(width * height):
+        lanes_store(features + x * LANES, lanes_sub(lanes_load(features + x * LANES), means))

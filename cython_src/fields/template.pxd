@@ -1,0 +1,252 @@
+"""A coarse distribution field of the target and its surround. It verifies a hit, and measures size and aspect.
+
+The filter is trained to tell places apart; the template only remembers how the target looks.
+"""
+
+from libc.stdint cimport int16_t, int64_t
+from libc.string cimport memcpy
+
+from arena cimport Arena, reserve
+from block cimport NODE, nearest_node
+from fields.features cimport Gains, gains_at, lane_means
+from fields.layout cimport STRENGTH_LANE, Layout, Point
+from fields.response cimport bell
+from fixed cimport UNIT, clamp, square_root
+from histogram cimport Integral, cell_sum, lane_sum, node_at
+from likelihood cimport Curves
+from vector cimport *
+
+cdef enum:
+    LENGTH = 16384  # of a field, as a vector
+    SHORTEST_RAW = 2048  # a field with less contrast than this stays short, so that noise matches nothing
+
+cdef enum:
+    EXTENT_PERCENT = 160  # of the target's width and height
+    CELLS_ACROSS = 9
+    TAPER_PERCENT = 35  # of the field's width and height
+    TEMPLATE_RATE = 1700  # Q15
+    LATEST_RATE = 16100  # Q15
+    MEANS_RATE = 1200  # Q15
+    FIRST_SHARE = 11500  # of the first frame's field in what is aligned to, in Q15
+
+cdef struct Field:
+    # Three grids of cells: the values, and their change from one node before to one after along x and y.
+    int16_t* values
+    int16_t* slopes[2]
+
+cdef struct Template:
+    const Gains* gains
+    int cell  # in tiles
+    int counts[2]  # of cells along x and y
+    int size  # of a grid, in values
+    int16_t* taper
+    Field seen, usual, first
+    int16_t* latest
+    int16_t* scratch
+    int16_t seen_means[LANES]
+    int16_t usual_means[LANES]
+    # Of the field seen:
+    Point corner  # its top left node
+    int offsets[2]  # from its centre to the target's, in Q8 nodes
+    int16_t contrast_gain
+
+cdef struct Likeness:
+    # In Q12. The first two are correlations.
+    int to_latest, to_usual, means_distance
+
+cdef struct Misfit:
+    int shift  # from the hit to the target, in Q8 nodes
+    int stretch  # Q16
+
+
+cdef inline int _reserve_field(Arena* arena, Field* field, int size) except -1:
+    field.values = <int16_t*>reserve(arena, 3 * size * sizeof(int16_t))
+    field.slopes[0], field.slopes[1] = field.values + size, field.values + 2 * size
+    return 0
+
+
+cdef inline int reserve_template(
+    Arena* arena, Template* template, const Layout* layout, const Gains* gains, const Curves* curves
+) except -1:
+    cdef int cell = clamp((layout.side * EXTENT_PERCENT // CELLS_ACROSS + 50) // 100, 2, 8), x, y
+    cdef int width = max((layout.x.target_tiles * EXTENT_PERCENT // cell + 50) // 100, 5)
+    cdef int height = max((layout.y.target_tiles * EXTENT_PERCENT // cell + 50) // 100, 5)
+    template.gains, template.cell, template.size = gains, cell, width * height * LANES
+    template.counts[0], template.counts[1] = width, height
+    _reserve_field(arena, &template.seen, template.size)
+    _reserve_field(arena, &template.usual, template.size)
+    _reserve_field(arena, &template.first, template.size)
+    template.latest = <int16_t*>reserve(arena, template.size * sizeof(int16_t))
+    template.scratch = <int16_t*>reserve(arena, template.size * sizeof(int16_t))
+    template.taper = <int16_t*>reserve(arena, width * height * sizeof(int16_t))
+    for y in range(height):
+        for x in range(width):
+            template.taper[y * width + x] = min(32767, (
+                bell(curves, (2 * x + 1 - width) * 50, width * TAPER_PERCENT)
+                * bell(curves, (2 * y + 1 - height) * 50, height * TAPER_PERCENT)
+            ) >> 9)
+    return 0
+
+
+cdef inline void _read_grid(
+    const Template* template, const Integral* integral, int left, int top, int16_t* grid
+) noexcept nogil:
+    """Cells that would leave the window stop at its edge."""
+    cdef int cell = template.cell, across = cell * LANES, down = cell * integral.stride, x, y
+    cdef int to_map_cell = 128 // (cell * cell), width = template.counts[0], last_x = integral.width - cell
+    cdef const Gains* gains = template.gains
+    cdef const int16_t* row
+    cdef const int16_t* node
+    for y in range(template.counts[1]):
+        row = node_at(integral, 0, max(min(top + y * cell, integral.height - cell), 0))
+        for x in range(width):
+            node = row + max(min(left + x * cell, last_x), 0) * LANES
+            lanes_store(grid, lanes_scale(
+                lanes_mul(cell_sum(node, across, down), lanes_all(to_map_cell)),
+                gains_at(gains, lane_sum(node + STRENGTH_LANE, across, down) * to_map_cell >> 3),
+            ))
+            grid += LANES
+
+
+cdef inline int64_t _dot(const int16_t* a, const int16_t* b, int size) noexcept nogil:
+    cdef sums total = sums_zero()
+    cdef int index
+    for index in range(0, size, 16):
+        total = sums_add_products(total, lanes_load(a + index), lanes_load(b + index))
+    return sums_total(total)
+
+
+cdef inline lanes _tapered(const Template* template, lanes difference, int index) noexcept nogil:
+    return lanes_scale(lanes_clamp(difference, 4095), lanes_all(template.taper[index >> 4]))
+
+
+cdef inline lanes _lengthened(const Template* template, lanes tapered) noexcept nogil:
+    return lanes_scale(lanes_mul(tapered, lanes_all(LENGTH // SHORTEST_RAW)), lanes_all(template.contrast_gain))
+
+
+cdef inline void see_field(Template* template, const Integral* integral, Point centre) noexcept nogil:
+    """Read the field around `centre`, in Q8 nodes, with zero mean and unit length."""
+    cdef int left = centre.x - template.counts[0] * template.cell * NODE // 2
+    cdef int top = centre.y - template.counts[1] * template.cell * NODE // 2
+    cdef int16_t* values = template.seen.values
+    cdef int index
+    cdef int64_t energy = 0
+    template.corner = Point(nearest_node(left), nearest_node(top))
+    template.offsets[0], template.offsets[1] = left - template.corner.x * NODE, top - template.corner.y * NODE
+    _read_grid(template, integral, template.corner.x, template.corner.y, values)
+    cdef lanes means = lane_means(values, template.counts[0], template.counts[1])
+    lanes_store(template.seen_means, means)
+    for index in range(0, template.size, 16):
+        lanes_store(values + index, _tapered(template, lanes_sub(lanes_load(values + index), means), index))
+    cdef int row_length = template.counts[0] * LANES
+    for index in range(template.counts[1]):
+        energy += _dot(values + index * row_length, values + index * row_length, row_length)
+    template.contrast_gain = 32767 * SHORTEST_RAW // max(square_root(max(energy, 0)), SHORTEST_RAW)
+    for index in range(0, template.size, 16):
+        lanes_store(values + index, _lengthened(template, lanes_load(values + index)))
+
+
+cdef inline int _correlation(const Template* template, const int16_t* values) noexcept nogil:
+    cdef int64_t length = max(square_root(max(_dot(values, values, template.size), 0)), LENGTH // 8)
+    return _dot(template.seen.values, values, template.size) // (length * (LENGTH // UNIT))
+
+
+cdef inline Likeness compare_field(const Template* template) noexcept nogil:
+    cdef lanes change = lanes_sub(lanes_load(template.seen_means), lanes_load(template.usual_means))
+    return Likeness(
+        _correlation(template, template.latest),
+        max(_correlation(template, template.usual.values), _correlation(template, template.first.values)),
+        2 * square_root(lanes_dot(change, change)),
+    )
+
+
+cdef inline void see_slopes(Template* template, const Integral* integral) noexcept nogil:
+    cdef int axis, index
+    cdef int16_t* slopes
+    for axis in range(2):
+        slopes = template.seen.slopes[axis]
+        _read_grid(template, integral, template.corner.x + 1 - axis, template.corner.y + axis, slopes)
+        _read_grid(template, integral, template.corner.x - 1 + axis, template.corner.y - axis, template.scratch)
+        for index in range(0, template.size, 16):
+            lanes_store(slopes + index, _lengthened(template, _tapered(
+                template, lanes_sub(lanes_load(slopes + index), lanes_load(template.scratch + index)), index
+            )))
+
+
+cdef inline int _line_offset(const Template* template, int axis, int line) noexcept nogil:
+    """From the field's centre to a column or row of cells, in half nodes."""
+    return (2 * line + 1 - template.counts[axis]) * template.cell
+
+
+cdef inline Misfit measure_misfit(const Template* template, int axis) noexcept nogil:
+    """One Newton step toward the shift and stretch, along one axis, that best align the field seen with the template.
+
+    Using both fields' slopes makes the answer zero for equal fields, however lopsided they are.
+    """
+    cdef int along = LANES if axis == 0 else template.counts[0] * LANES
+    cdef int beside = template.counts[0] * LANES if axis == 0 else LANES
+    cdef int64_t pull = 0, pull_moment = 0, bend = 0, bend_moment = 0, bend_inertia = 0, line_pull, line_bend
+    cdef int line, cell, index, offset
+    cdef lanes share = lanes_all(FIRST_SHARE), values, slopes, seen_slopes
+    cdef sums forward, backward, curvature
+    for line in range(template.counts[axis]):
+        forward = backward = curvature = sums_zero()
+        for cell in range(template.counts[1 - axis]):
+            index = line * along + cell * beside
+            values = lanes_blend(lanes_load(template.usual.values + index), lanes_load(template.first.values + index), share)
+            slopes = lanes_blend(
+                lanes_load(template.usual.slopes[axis] + index), lanes_load(template.first.slopes[axis] + index), share
+            )
+            seen_slopes = lanes_load(template.seen.slopes[axis] + index)
+            forward = sums_add_products(forward, values, seen_slopes)
+            backward = sums_add_products(backward, lanes_load(template.seen.values + index), slopes)
+            curvature = sums_add_products(curvature, slopes, seen_slopes)
+        line_pull, line_bend = <int64_t>sums_total(forward) - sums_total(backward), sums_total(curvature)
+        offset = _line_offset(template, axis, line)
+        pull, pull_moment = pull + line_pull, pull_moment + line_pull * offset
+        bend, bend_moment = bend + line_bend, bend_moment + line_bend * offset
+        bend_inertia += line_bend * offset * offset
+    cdef int64_t least_bend = LENGTH * LENGTH // 2048
+    cdef int shift = clamp(NODE * pull // max(bend, least_bend), -NODE, NODE)
+    return Misfit(
+        shift - template.offsets[axis],
+        clamp((NODE * pull_moment - bend_moment * shift) * 512 // max(bend_inertia, 64 * least_bend), -65536, 65536),
+    )
+
+
+cdef inline void learn_field(Template* template, const Misfit* corrections) noexcept nogil:
+    """Learn the field seen as it would be in the box after these corrections to x and y."""
+    cdef int x, y, index = 0
+    cdef int16_t* values = template.seen.values
+    cdef lanes down
+    for y in range(template.counts[1]):
+        down = _slope_share(template, corrections, 1, y)
+        for x in range(template.counts[0]):
+            lanes_store(values + index, lanes_add(lanes_load(values + index), lanes_add(
+                lanes_scale(lanes_load(template.seen.slopes[0] + index), _slope_share(template, corrections, 0, x)),
+                lanes_scale(lanes_load(template.seen.slopes[1] + index), down),
+            )))
+            index += LANES
+    _move_toward(template.usual.values, values, 3 * template.size, TEMPLATE_RATE)
+    _move_toward(template.latest, values, template.size, LATEST_RATE)
+    _move_toward(template.usual_means, template.seen_means, LANES, MEANS_RATE)
+
+
+cdef inline lanes _slope_share(const Template* template, const Misfit* corrections, int axis, int line) noexcept nogil:
+    cdef int moved = template.offsets[axis] + corrections[axis].shift
+    moved += _line_offset(template, axis, line) * corrections[axis].stretch >> 9
+    return lanes_all(max(min(moved * 64, 32767), -32767))
+
+
+cdef inline void _move_toward(int16_t* values, const int16_t* goal, int size, int16_t rate) noexcept nogil:
+    cdef int index
+    for index in range(0, size, 16):
+        lanes_store(values + index, lanes_blend(lanes_load(values + index), lanes_load(goal + index), lanes_all(rate)))
+
+
+cdef inline void adopt_field(Template* template) noexcept nogil:
+    """Take the field seen as the first."""
+    memcpy(template.first.values, template.seen.values, 3 * template.size * sizeof(int16_t))
+    memcpy(template.usual.values, template.seen.values, 3 * template.size * sizeof(int16_t))
+    memcpy(template.latest, template.seen.values, template.size * sizeof(int16_t))
+    memcpy(template.usual_means, template.seen_means, sizeof(template.seen_means))

@@ -1,0 +1,87 @@
+"""The default method, and the tables that give its histogram's lanes their meaning.
+
+Lanes 0 to 3 hold the direction of a gradient whatever its sign, 4 to 7 its direction with the sign, 8 its
+strength, 9 to 12 distribution-field layers of brightness, 13 and 14 chroma, and 15 the colour likelihood.
+"""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgetrack import _native, tables
+from edgetrack.methods import Engine
+from edgetrack.methods.curves import curve_table
+
+_UNSIGNED, _SIGNED, _STRENGTH, _LAYERS, _CHROMA, _LIKELIHOOD = (
+    slice(0, 4),
+    slice(4, 8),
+    8,
+    slice(9, 13),
+    slice(13, 15),
+    15,
+)
+_TONES, _TONES_PER_SPREAD = 64, 12
+_CHROMA_LEVELS, _COLOURS = 11, 976
+_STRENGTH_LEVELS = 256
+
+_STRENGTH_POWER = 0.75
+_CONTRAST_FLOOR = 800.0
+_LAYERS_SPAN = 1.32
+"""From the middle layer to the outer ones, in standard deviations of the brightness around the target."""
+_SIGNED_WEIGHT = 0.7
+_STRENGTH_WEIGHT = 0.3
+_LAYER_WEIGHT = 0.25
+_CHROMA_WEIGHT = 0.63
+_LIKELIHOOD_WEIGHT = 0.71
+
+
+def new_engine(method: str, components: int, seed: int) -> Engine:
+    engine: Engine = _native.load("fields_engine").Fields(
+        components, seed, gradient_table(), tone_table(), colour_table(), gain_table(), curve_table()
+    )
+    return engine
+
+
+@functools.cache
+def gradient_table() -> NDArray[np.uint8]:
+    magnitudes, turns = tables.level_gradients()
+    shares = np.zeros((len(turns), tables.LANES))
+    shares[:, _UNSIGNED] = tables.circular_shares(2 * turns, 4)
+    shares[:, _SIGNED] = tables.circular_shares(turns, 4)
+    shares[:, _STRENGTH] = 1
+    strengths = tables.GRADIENT_LANE_LIMIT * (magnitudes / magnitudes.max()) ** _STRENGTH_POWER
+    return tables.frozen(tables.rounded(strengths[:, None] * shares), np.uint8)
+
+
+@functools.cache
+def tone_table() -> NDArray[np.uint8]:
+    """A distribution field: each brightness is shared between the two nearest layers."""
+    spreads = (np.arange(_TONES) - _TONES // 2) / _TONES_PER_SPREAD
+    between_layers = 1.5 + 1.5 * np.clip(spreads / _LAYERS_SPAN, -1, 1)
+    table = np.zeros((_TONES, tables.LANES))
+    table[:, _LAYERS] = 63 * np.maximum(1 - abs(between_layers[:, None] - np.arange(4)), 0)
+    return tables.frozen(tables.rounded(table), np.uint8)
+
+
+@functools.cache
+def colour_table() -> NDArray[np.uint8]:
+    """Each tracker copies this, and writes its own likelihoods into the last lane."""
+    rows = np.arange(_COLOURS)
+    table = np.zeros((_COLOURS, tables.LANES))
+    table[:, _CHROMA] = 6 * np.column_stack([rows // _CHROMA_LEVELS % _CHROMA_LEVELS, rows % _CHROMA_LEVELS])
+    return tables.frozen(table, np.uint8)
+
+
+@functools.cache
+def gain_table() -> NDArray[np.int16]:
+    """A cell's feature, in Q11, is its sum over four tiles times its gain over 1024."""
+    contrast = 16 * np.arange(_STRENGTH_LEVELS)[:, None] + 8 + _CONTRAST_FLOOR / 2
+    gains = np.zeros((_STRENGTH_LEVELS, tables.LANES))
+    gains[:, _UNSIGNED] = 4.7 / contrast
+    gains[:, _SIGNED] = 4.7 / contrast * _SIGNED_WEIGHT
+    gains[:, _STRENGTH, None] = 4.7 / contrast * _STRENGTH_WEIGHT
+    gains[:, _LAYERS] = _LAYER_WEIGHT / (4 * 63)
+    gains[:, _CHROMA] = _CHROMA_WEIGHT / (4 * 24)
+    gains[:, _LIKELIHOOD] = _LIKELIHOOD_WEIGHT / (4 * 31)
+    return tables.frozen(tables.rounded(np.minimum(2048 * 1024 * gains, 32767)), np.int16)
