@@ -7,6 +7,9 @@ from typing import Literal, NamedTuple
 
 from edgetrack import methods
 from edgetrack.frames import Box, Frame, checked_box, frame_size
+from edgetrack.methods.handover import resumed_engine
+from edgetrack.target import FilePath, Target, refitted
+from edgetrack.views import View, has_colour, view_as_frame
 
 _DEFAULT_INTERVAL = 1 / 30
 _LONGEST_INTERVAL = 60.0
@@ -44,7 +47,10 @@ class Tracker:
         self.seed = _whole_number("seed", seed, 0, 2**64 - 1)
         self._engine: methods.Engine | None = None
         self._size = (0, 0)
+        self._box: Box = (0, 0, 0, 0)
         self._time: float | None = None
+        self._resumed: Target | None = None  # Until the next frame shows its size and whether it has colour.
+        self._originals: dict[int, View] = {}
 
     def init(self, frame: Frame, box: Iterable[float], time: float | None = None) -> Result:
         """Start on the object in `box`, (x, y, width, height), forgetting any earlier one."""
@@ -53,7 +59,8 @@ class Tracker:
         time = _checked_time(time)
         engine = methods.new_engine(self.method, self.components, self.seed)
         engine.start(frame, box)
-        self._engine, self._size, self._time = engine, size, time
+        self._engine, self._size, self._box, self._time = engine, size, box, time
+        self._resumed, self._originals = None, {}
         return Result(box, "tracking", 1.0, (0.0, 0.0))
 
     def update(self, frame: Frame, time: float | None = None) -> Result:
@@ -64,19 +71,50 @@ class Tracker:
         """
         engine = self._started()
         size = frame_size(frame)
+        time = _checked_time(time)
+        if self._resumed is not None:
+            if size != self._size or not has_colour(frame):
+                engine = self._learn(self._resumed, size, has_colour(frame))
+            self._resumed = None
         if size != self._size:
             raise ValueError(
-                "frames must stay {}x{}, the size given to init; got {}x{}. Call init again to change size".format(
+                "frames must stay {}x{}, the size of the first; got {}x{}. Call init again to change size".format(
                     *self._size, *size
                 )
             )
         interval = _DEFAULT_INTERVAL
-        time = _checked_time(time)
         if time is not None and self._time is not None and time > self._time:
             interval = min(time - self._time, _LONGEST_INTERVAL)
         self._time = time
         box, lost, confidence, velocity = engine.step(frame, round(interval * 1e6) or 1)
+        self._box = box
         return Result(box, "lost" if lost else "tracking", confidence, velocity)
+
+    def target(self) -> Target:
+        """What has been learned so far. This only copies it, so it is cheap enough to call between frames."""
+        views = tuple(self._originals.get(hash(view), view) for view in self._started().views())
+        return self._resumed or Target(views, refitted(self._box, self._size, self._size), self._size)
+
+    def resume(self, target: Target) -> None:
+        """In place of `init`: search the coming frames, which may be of any size and kind, for an earlier target."""
+        if not isinstance(target, Target):
+            raise TypeError(f"resume takes an edgetrack.Target, and load takes a path; got {type(target).__name__}")
+        self._learn(target, target.frame_size, in_colour=True)
+        self._resumed = target
+
+    def save(self, path: FilePath) -> None:
+        self.target().save(path)
+
+    def load(self, path: FilePath) -> None:
+        """Resume the target in a file. If that raises, the tracker keeps the target that it had."""
+        self.resume(Target.load(path))
+
+    @property
+    def blocks(self) -> list[Box]:
+        """The rectangles that the components look at, in the last frame's pixels. Only "fields" reports them."""
+        x, y, w, h = self._box
+        shares: list[Box] = getattr(self._engine, "blocks", list)()
+        return [(x + left * w, y + top * h, width * w, height * h) for left, top, width, height in shares]
 
     @property
     def memory_bytes(self) -> int:
@@ -92,9 +130,18 @@ class Tracker:
         """Total time in each stage since `time_stages`."""
         return self._started().stage_seconds()
 
+    def _learn(self, target: Target, size: tuple[int, int], in_colour: bool) -> methods.Engine:
+        box = checked_box(refitted(target.box, target.frame_size, size), size)
+        frames = [view_as_frame(view, in_colour) for view in target.views]
+        engine = resumed_engine(self.method, self.components, self.seed, frames, box)
+        self._engine, self._size, self._box, self._time = engine, size, box, None
+        # The engine's views are resampled copies. Saving those would blur a target a little at every restart.
+        self._originals = dict(zip(map(hash, engine.views()), target.views, strict=True))
+        return engine
+
     def _started(self) -> methods.Engine:
         if self._engine is None:
-            raise RuntimeError("the tracker has no target: call init(frame, box) first")
+            raise RuntimeError("the tracker has no target: call init(frame, box) or load(path) first")
         return self._engine
 
 

@@ -1,9 +1,11 @@
 """The tracking methods, and how many components each preset gives them."""
 
 import importlib
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Protocol, TypeAlias
 
 from edgetrack.frames import Box, Frame
+from edgetrack.views import View
 
 DEFAULT_METHOD = "fields"
 PRESETS = ("fast", "balanced", "accurate")
@@ -19,16 +21,25 @@ _CATALOGUE = {
 }
 METHODS = tuple(_CATALOGUE)
 
+Step: TypeAlias = tuple[Box, bool, float, tuple[float, float]]
+"""The box, whether the target is lost, the confidence and the velocity."""
+
 
 class Engine(Protocol):
     """One track in the compiled core. It trusts its input: only `Tracker` may call it."""
 
-    memory_bytes: int
+    @property
+    def memory_bytes(self) -> int: ...
 
     def start(self, frame: Frame, box: Box) -> None: ...
 
-    def step(self, frame: Frame, microseconds: int) -> tuple[Box, bool, float, tuple[float, float]]:
-        """Return the box, whether the target is lost, the confidence and the velocity."""
+    def step(self, frame: Frame, microseconds: int) -> Step: ...
+
+    def views(self) -> list[View]:
+        """Pictures of the target, oldest first."""
+
+    def resume(self, views: Sequence[Frame], box: Box) -> None:
+        """In place of `start`: learn the target from its views. It is then lost, and was last seen at `box`."""
 
     def time_stages(self) -> None: ...
 
