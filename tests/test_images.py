@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edgetrack.sources import images
+from edgetrack.sources import footage, images
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.images import IMAGE_SUFFIXES, Images, list_images
 
@@ -53,12 +53,12 @@ def test_a_photograph_taken_sideways_is_turned_upright(tmp_path):
 @pytest.mark.parametrize("suffix", IMAGE_SUFFIXES)
 def test_each_format_plays_up_to_the_size_limit(tmp_path, monkeypatch, suffix):
     (tmp_path / f"1{suffix}").write_bytes(encoded(suffix))
-    monkeypatch.setattr(images, "MAX_IMAGE_SIDE", 40)
+    monkeypatch.setattr(footage, "MAX_SIDE", 40)
     assert next(play(Images(tmp_path))).frame.shape == NOISE.shape
-    monkeypatch.setattr(images, "MAX_IMAGE_SIDE", 39)
+    monkeypatch.setattr(footage, "MAX_SIDE", 39)
     if suffix not in (".tif", ".tiff", ".webp"):
         monkeypatch.setattr(cv2, "imdecode", lambda *_: pytest.fail("the header should have been enough"))
-    with pytest.raises(SourceError, match="is 40x24; an image may be at most 39 pixels"):
+    with pytest.raises(SourceError, match="is 40x24; a frame may be at most 39 pixels"):
         Images(tmp_path).borrow()
 
 

@@ -41,7 +41,8 @@ def test_a_clip_lends_every_frame_with_its_time(tmp_path, monkeypatch, caplog, n
     for read, drawn in itertools.zip_longest(frames_of(Clip(name)), frames_of(Demo(frames=20))):
         assert np.abs(read.frame.astype(int) - drawn.frame).mean() < 6
         times.append(read.time)
-    assert times == pytest.approx([number / 25 for number in range(20)])
+    rate = 30 if name == "raw.mjpeg" else 25
+    assert times == pytest.approx([number / rate for number in range(20)])
     assert not caplog.text
 
 

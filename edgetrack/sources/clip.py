@@ -8,70 +8,87 @@ from pathlib import Path
 from typing import cast
 
 from edgetrack.frames import Pixels
+from edgetrack.sources import containers
 from edgetrack.sources.base import Capture, SourceError
-from edgetrack.sources.images import DEFAULT_RATE, load_opencv
+from edgetrack.sources.footage import DEFAULT_RATE, check_size, load_opencv, name_for_opencv, open_file
 
 log = logging.getLogger(__name__)
 
 _TEXT_CODEC = int.from_bytes(b"ansi", "little")  # FFmpeg plays a text file as a film of its characters.
+_MAX_FAILURES = 300  # In a row: more than lie between most key frames.
 
 
 class Clip:
-    """Lends each frame of a video as BGR, upright, with its time from the first frame."""
+    """Lends each frame of a video as 8-bit BGR, upright, with its time from the first frame."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
-        _check_readable(self._path)
-        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Silent: we name the cause in one line ourselves.
-        cv2 = load_opencv()
-
-        # An absolute path cannot be mistaken for a URL, as "cam:1.mp4" would be.
-        self._video = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
-        self._video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Off by default in some versions.
-        if self._video.get(cv2.CAP_PROP_FOURCC) == _TEXT_CODEC or not self._video.grab():
+        with open_file(self._path) as file:
+            self.has_times = not containers.is_bare_stream(file)
+            self._cut_short = containers.is_cut_short(file)
+        self._cv2 = cv2 = load_opencv()
+        self._video = cv2.VideoCapture(name_for_opencv(self._path), cv2.CAP_FFMPEG)
+        try:
+            self._decode_first()
+        except SourceError:
             self.close()
-            raise SourceError(f"{self._path} is not a video that OpenCV can decode, or is damaged")
-        rate = self._video.get(cv2.CAP_PROP_FPS)
-        self._interval = 1 / (rate if 0 < rate < math.inf else DEFAULT_RATE)
-        self._promised_seconds = self._video.get(cv2.CAP_PROP_FRAME_COUNT) * self._interval
-        self._position_property = cv2.CAP_PROP_POS_MSEC
+            raise
+        # For a bare stream each version of OpenCV makes up another rate, and a wild count.
+        rate, count = self._video.get(cv2.CAP_PROP_FPS), self._video.get(cv2.CAP_PROP_FRAME_COUNT)
+        self.rate: float = rate if self.has_times and 0 < rate < math.inf else DEFAULT_RATE
+        self.frames = int(count) if self.has_times and 0 < count < 2**30 else None
         self._origin = self._position()
         self._time = 0.0
-        self._lent = 0
+        self._passed = 0
 
     def borrow(self) -> AbstractContextManager[Capture | None]:
-        decoded, frame = self._video.read() if self._lent else self._video.retrieve()
-        if not decoded:
-            self._end()
+        if not self.skip():
             return nullcontext()
-        if self._lent:
-            # Raw .h264 and .mjpeg streams have no timestamps.
-            stamp = self._position() - self._origin
-            self._time = stamp if stamp > self._time else self._time + self._interval
-        self._lent += 1
+        converted, frame = self._video.retrieve()
+        if not converted:
+            raise SourceError(f"{self._path}: OpenCV cannot convert frame {self._passed - 1} to BGR")
         return nullcontext(Capture(cast(Pixels, frame), self._time))
+
+    def skip(self) -> bool:
+        """Decodes the frame all the same: OpenCV's seeking reports success and lands elsewhere."""
+        if self._passed:
+            if not self._grab():
+                return False
+            if not self.has_times:
+                self._time = self._passed / self.rate
+            else:
+                stamp = self._position() - self._origin
+                self._time = stamp if stamp > self._time else self._time + 1 / self.rate
+        self._passed += 1
+        return bool(self._video.isOpened())
 
     def close(self) -> None:
         self._video.release()
 
+    def _decode_first(self) -> None:
+        cv2, video = self._cv2, self._video
+        video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Off by default in some versions.
+        check_size(self._path, int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+        if video.get(cv2.CAP_PROP_FOURCC) == _TEXT_CODEC:
+            raise SourceError(f"{self._path} is text, not a video")
+        if video.grab():
+            return
+        if self._cut_short:
+            raise SourceError(f"{self._path} is cut short before its index or first frame, so none of it can be played")
+        raise SourceError(f"{self._path} is not a video that OpenCV can decode, or is damaged")
+
     def _position(self) -> float:
-        return float(self._video.get(self._position_property)) / 1000
+        return float(self._video.get(self._cv2.CAP_PROP_POS_MSEC)) / 1000
 
-    def _end(self) -> None:
-        # A failed read looks like a normal end. The promised length is an estimate, hence the slack.
-        if self._video.isOpened() and self._time + self._interval < 0.9 * self._promised_seconds - 0.2:
-            log.warning(
-                "%s may be cut short: it ends after %d frames, at %.1f of %.1f seconds",
-                *(self._path, self._lent, self._time, self._promised_seconds),
-            )
+    def _grab(self) -> bool:
+        """A frame that will not decode looks like the end, and so does a cut."""
+        for failures in range(_MAX_FAILURES if self._video.isOpened() else 0):
+            if self._video.grab():
+                if failures:
+                    log.warning("%s is damaged after %d frames: some are left out", self._path, self._passed)
+                return True
+            if self._cut_short:
+                log.warning("%s ends after %d frames, at %.2f s: it is cut short", self._path, self._passed, self._time)
+                break
         self.close()
-
-
-def _check_readable(path: Path) -> None:
-    try:
-        with path.open("rb") as file:
-            empty = not file.read(1)
-    except OSError as error:
-        raise SourceError(f"cannot read {path}: {error.strerror}") from error
-    if empty:
-        raise SourceError(f"{path} is empty")
+        return False

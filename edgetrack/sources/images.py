@@ -6,17 +6,16 @@ import struct
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from types import ModuleType
 from typing import cast
 
 import numpy as np
 
 from edgetrack.frames import Pixels
 from edgetrack.sources.base import Capture, SourceError
+from edgetrack.sources.footage import DEFAULT_RATE as DEFAULT_RATE
+from edgetrack.sources.footage import check_size, load_opencv, open_file, unreadable
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
-DEFAULT_RATE = 30.0
-MAX_IMAGE_SIDE = 8192
 MAX_IMAGE_BYTES = 256 << 20
 
 _JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -40,7 +39,7 @@ def list_images(folder: Path) -> list[Path]:
             # A broken link stays in, to fail by name: without it every later frame would shift by one.
             names = [e.name for e in entries if e.name.lower().endswith(IMAGE_SUFFIXES) and not e.is_dir()]
     except OSError as error:
-        raise SourceError(f"cannot read {folder}: {error.strerror}") from error
+        raise unreadable(folder, error) from error
     if images := in_natural_order(folder / name for name in names if not name.startswith(".")):
         return images
     raise SourceError(f"{folder} holds no images; their names must end in one of {', '.join(IMAGE_SUFFIXES)}")
@@ -54,7 +53,8 @@ class Images:
 
     def __init__(self, images: str | os.PathLike[str] | Sequence[Path], rate: float = DEFAULT_RATE) -> None:
         self.paths = list_images(Path(images)) if isinstance(images, str | os.PathLike) else images
-        self._rate = rate
+        self.rate = rate
+        self.frames: int | None = len(self.paths)
         self._lent = 0
         self._size = (0, 0)
 
@@ -64,41 +64,33 @@ class Images:
         path = self.paths[self._lent]
         frame = _decode(path)
         size = frame.shape[1], frame.shape[0]
-        if self._lent and size != self._size:
+        if self._size not in (size, (0, 0)):
             raise SourceError("{} is {}x{}, but the images before it are {}x{}".format(path, *size, *self._size))
-        capture = Capture(frame, self._lent / self._rate)
+        capture = Capture(frame, self._lent / self.rate)
         self._size = size
         self._lent += 1
         return nullcontext(capture)
+
+    def skip(self) -> bool:
+        more = self._lent < len(self.paths)
+        self._lent += more
+        return more
 
     def close(self) -> None:
         self._lent = len(self.paths)
 
 
-def load_opencv() -> ModuleType:
-    # The decoders' own complaints would bury the one line that names the cause.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    try:
-        import cv2
-    except ImportError as error:
-        raise SourceError(
-            f"decoding needs OpenCV ({error}): run pip install 'opencv-python-headless<4.12', "
-            "or on a Raspberry Pi, sudo apt install python3-opencv"
-        ) from error
-    return cv2
-
-
 def _decode(path: Path) -> Pixels:
     cv2 = load_opencv()
     try:
-        length = path.stat().st_size
-        if not 0 < length <= MAX_IMAGE_BYTES:
-            raise SourceError(f"{path} is larger than {MAX_IMAGE_BYTES >> 20} MB" if length else f"{path} is empty")
-        data = path.read_bytes()
+        with open_file(path) as file:
+            if os.fstat(file.fileno()).st_size > MAX_IMAGE_BYTES:
+                raise SourceError(f"{path} is larger than {MAX_IMAGE_BYTES >> 20} MB")
+            data = file.read()
     except OSError as error:
-        raise SourceError(f"cannot read {path}: {error.strerror}") from error
+        raise unreadable(path, error) from error
     try:
-        _check_size(path, *_declared_size(data))
+        check_size(path, *_declared_size(data))
         frame = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     except (EOFError, struct.error):
         raise SourceError(f"{path} is cut short") from None
@@ -106,13 +98,8 @@ def _decode(path: Path) -> Pixels:
         frame = None
     if frame is None:
         raise SourceError(f"{path} is not an image that OpenCV can decode, or is damaged")
-    _check_size(path, frame.shape[1], frame.shape[0])
+    check_size(path, frame.shape[1], frame.shape[0])
     return cast(Pixels, frame)
-
-
-def _check_size(path: Path, width: int, height: int) -> None:
-    if max(width, height) > MAX_IMAGE_SIDE:
-        raise SourceError(f"{path} is {width}x{height}; an image may be at most {MAX_IMAGE_SIDE} pixels on each side")
 
 
 def _declared_size(data: bytes) -> tuple[int, ...]:

@@ -1,0 +1,163 @@
+"""Play a recording: its frames with their exact times, and the commands that came before each."""
+
+import json
+import logging
+import math
+import os
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgetrack import __version__
+from edgetrack.frames import MAX_FRAME_SIDE
+from edgetrack.recording import records
+from edgetrack.recording.records import Command
+from edgetrack.sources.base import Capture, SourceError
+from edgetrack.sources.footage import DEFAULT_RATE, open_file, unreadable
+
+log = logging.getLogger(__name__)
+
+_RATE_FRAMES = 15
+_CUT, _DAMAGED = "is cut short", "is damaged"
+
+
+class _NoMoreFramesError(Exception):
+    """The text says what is the matter with the file, and is empty at a proper end."""
+
+
+class Recording:
+    """Lends each frame with the time that the tracker was given, on the recording machine's clock.
+
+    `commands` holds what to apply, in order, before tracking the frame last lent. `origin` is the first frame's
+    time. A file that is cut short or damaged plays up to that point, and a warning says where that is.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path)
+        self._file = open_file(self._path)
+        self._buffer = np.empty(0, np.uint8)
+        self._checksum = self._lent = 0
+        self.commands: list[Command] = []
+        try:
+            self.settings = self._read_settings()
+            self._survey()
+        except BaseException as error:
+            self.close()
+            if isinstance(error, _NoMoreFramesError):
+                raise SourceError(f"{self._path} holds no frames: it {error}") from None
+            raise
+
+    def borrow(self) -> AbstractContextManager[Capture | None]:
+        if self._file.closed:
+            return nullcontext()
+        try:
+            capture = self._next_frame()
+        except _NoMoreFramesError as error:
+            if str(error):
+                log.warning("%s ends after %d frames: it %s", self._path, self._lent, str(error))
+            self.close()
+            return nullcontext()
+        self._lent += 1
+        return nullcontext(capture)
+
+    def skip(self) -> bool:
+        with self.borrow() as capture:
+            return capture is not None
+
+    def close(self) -> None:
+        self.commands = []
+        self._file.close()
+
+    def _read_settings(self) -> dict[str, Any]:
+        signature = self._file.readline(len(records.SIGNATURE) + 8)
+        if signature != records.SIGNATURE:
+            if records.SIGNATURE.startswith(signature):
+                raise _NoMoreFramesError(_CUT)
+            known = signature.startswith(records.FAMILY)
+            what = "a recording in a format that this version of edgetrack cannot read" if known else "not a recording"
+            raise SourceError(f"{self._path} is {what}")
+        kind, body = self._next_record()
+        header = _fields(bytes(body)) if kind == records.SETTINGS else {}
+        settings, version = header.get("settings"), header.get("edgetrack")
+        if not isinstance(settings, dict):
+            raise _NoMoreFramesError(_DAMAGED)
+        if version != __version__:
+            log.warning("%s is from edgetrack %.40r, not %r: its boxes may differ", self._path, version, __version__)
+        return settings
+
+    def _survey(self) -> None:
+        """Learn the origin, rate and length from the first frames, and go back to before them."""
+        place, checksum = self._file.tell(), self._checksum
+        times = [self._next_frame().time]
+        first_end, frame_bytes = self._file.tell(), self._last_record_bytes
+        try:
+            while len(times) < _RATE_FRAMES:
+                times.append(self._next_frame().time)
+        except _NoMoreFramesError:
+            pass  # Playing will say so, when it gets there.
+        intervals = sorted(np.diff(times).tolist())
+        usual = intervals[len(intervals) // 2] if intervals else 0
+        self.origin = times[0]
+        self.rate: float = 1 / usual if usual > 0 else DEFAULT_RATE
+        self.frames: int | None = 1 + (os.fstat(self._file.fileno()).st_size - first_end) // frame_bytes
+        self._file.seek(place)
+        self._checksum, self.commands = checksum, []
+
+    def _next_frame(self) -> Capture:
+        self.commands = []
+        while True:
+            kind, body = self._next_record()
+            if kind == records.FRAME:
+                return _capture(body)
+            if kind == records.END:
+                reason = "".join(filter(str.isprintable, bytes(body[:100]).decode(errors="replace")))
+                raise _NoMoreFramesError(reason and f"was stopped early because {reason}")
+            if kind != records.COMMAND:
+                raise _NoMoreFramesError(_DAMAGED)
+            line, _, data = bytes(body).partition(b"\n")
+            self.commands.append(Command(_fields(line), data))
+
+    def _next_record(self) -> tuple[bytes, memoryview]:
+        try:
+            head = self._file.read(records.RECORD_HEAD.size)
+            # After a power failure, some file systems show zeros where the last writes should be.
+            if len(head) < records.RECORD_HEAD.size or not any(head):
+                raise _NoMoreFramesError(_CUT)
+            kind, length, checksum = records.RECORD_HEAD.unpack(head)
+            if length > records.MAX_RECORD_BYTES:
+                raise _NoMoreFramesError(_DAMAGED)
+            if length > len(self._buffer):
+                self._buffer = np.empty(length, np.uint8)
+            body = self._buffer.data[:length]
+            if self._file.readinto(body) < length:
+                raise _NoMoreFramesError(_CUT)
+        except OSError as error:
+            raise unreadable(self._path, error) from error
+        self._checksum = records.checksum(self._checksum, kind, body)
+        if checksum != self._checksum:
+            raise _NoMoreFramesError(_DAMAGED)
+        self._last_record_bytes = len(head) + length
+        return kind, body
+
+
+def _fields(text: bytes) -> dict[str, Any]:
+    try:
+        fields = json.loads(text) if len(text) <= records.MAX_JSON_BYTES else None
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise _NoMoreFramesError(_DAMAGED)
+    return fields
+
+
+def _capture(body: memoryview) -> Capture:
+    if len(body) <= records.FRAME_HEAD.size:
+        raise _NoMoreFramesError(_DAMAGED)
+    time, width, height, layout = records.FRAME_HEAD.unpack_from(body)
+    pixels = np.frombuffer(body, np.uint8, offset=records.FRAME_HEAD.size)
+    plausible = math.isfinite(time) and max(width, height) <= MAX_FRAME_SIDE and layout <= records.PLANAR
+    if not plausible or len(pixels) != records.pixel_bytes(width, height, layout):
+        raise _NoMoreFramesError(_DAMAGED)
+    return Capture(records.view_frame(pixels, width, height, layout), time)

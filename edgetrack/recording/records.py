@@ -1,0 +1,55 @@
+"""The recording format, which docs/replay.md describes: a signature line, then checksummed records."""
+
+import math
+import struct
+import zlib
+from typing import Any, NamedTuple
+
+from edgetrack.frames import YUV420, Frame, Pixels
+
+FAMILY = b"edgetrack recording "
+SIGNATURE = FAMILY + b"1\n"
+
+SETTINGS, COMMAND, FRAME, END = b"S", b"C", b"F", b"E"
+RECORD_HEAD = struct.Struct("<cII")  # Kind, length of the body, checksum.
+FRAME_HEAD = struct.Struct("<dHHB3x")  # Time, width, height, layout.
+GREY, BGR, PLANAR = range(3)
+
+MAX_JSON_BYTES = 1 << 20
+MAX_RECORD_BYTES = 256 << 20
+
+
+class Command(NamedTuple):
+    fields: dict[str, Any]
+    data: bytes = b""
+
+
+def checksum(previous: int, kind: bytes, body: bytes | memoryview) -> int:
+    """Each checksum continues the one before, so a record that is missing or out of order shows too."""
+    return zlib.crc32(body, zlib.crc32(kind, previous))
+
+
+def layout_of(frame: Frame) -> int:
+    if isinstance(frame, YUV420):
+        return PLANAR
+    return BGR if frame.shape[2:] == (3,) else GREY
+
+
+def pixel_bytes(width: int, height: int, layout: int) -> int:
+    return sum(map(math.prod, _shapes(width, height, layout)))
+
+
+def view_frame(pixels: Pixels, width: int, height: int, layout: int) -> Frame:
+    """The frame that lies, without padding, in a flat array."""
+    planes = []
+    for shape in _shapes(width, height, layout):
+        length = math.prod(shape)
+        planes.append(pixels[:length].reshape(shape))
+        pixels = pixels[length:]
+    return YUV420(*planes) if layout == PLANAR else planes[0]
+
+
+def _shapes(width: int, height: int, layout: int) -> list[tuple[int, ...]]:
+    if layout == PLANAR:
+        return [(height, width), *[((height + 1) // 2, (width + 1) // 2)] * 2]
+    return [(height, width, 3) if layout == BGR else (height, width)]

@@ -1,0 +1,218 @@
+"""Record frames and commands without holding up the loop.
+
+A tracker learns from every frame, so after one missing frame a replay would give other boxes.
+A recording therefore has no gaps: where it cannot go on, it ends and says why.
+"""
+
+import contextlib
+import json
+import logging
+import os
+import queue
+import shutil
+import threading
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from edgetrack import __version__
+from edgetrack.frames import YUV420, Frame, frame_size
+from edgetrack.outputs.base import OutputError
+from edgetrack.outputs.new_file import check_new_file
+from edgetrack.recording import records
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MAX_BYTES = 10**9
+BUFFER_BYTES = 32 << 20
+MIN_BUFFERS, MAX_BUFFERS = 4, 256
+MAX_WAITING_COMMAND_BYTES = 64 << 20
+DISK_RESERVE_BYTES = 50 * 10**6
+SYNC_SECONDS = 1.0
+CLOSE_SECONDS = 10.0
+
+_END_BYTES = 128  # Kept free under the cap for the last record.
+_TOO_SLOW = "the disk could not keep up"
+
+
+class _Buffer:
+    """The body of one frame's record, with views to copy each plane into."""
+
+    def __init__(self, shape: tuple[int, int, int]) -> None:
+        body = np.empty(records.FRAME_HEAD.size + records.pixel_bytes(*shape), np.uint8)
+        self.body = body.data
+        self.planes = _planes(records.view_frame(body[records.FRAME_HEAD.size :], *shape))
+
+
+class Recorder:
+    """Call `command` for each command that is applied before a frame, and then `frame`.
+
+    Neither waits for the disk or raises for its faults, unless the source is not `live`: then `frame` waits
+    for room, and `close` raises OutputError if the disk failed. No file is touched before the first frame.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        settings: dict[str, Any],
+        *,
+        max_bytes: int = DEFAULT_MAX_BYTES,
+        overwrite: bool = False,
+        live: bool = True,
+    ) -> None:
+        check_new_file(path, overwrite)
+        self._path, self._max_bytes, self._live = path, max_bytes, live
+        self._mode = "wb" if overwrite else "xb"
+        self._waiting: queue.SimpleQueue[tuple[bytes, bytes | _Buffer]] = queue.SimpleQueue()
+        self._waiting.put((records.SETTINGS, _json({"edgetrack": __version__, "settings": settings})))
+        # Last in, first out: while the disk keeps up, most buffers are never touched and take no memory.
+        self._free: queue.LifoQueue[_Buffer] = queue.LifoQueue()
+        self._shape: tuple[int, int, int] | None = None
+        self._command_bytes_queued = self._command_bytes_written = 0  # Each has one thread that changes it.
+        self._accepting = True
+        self._fault: str | None = None
+        self._finished = threading.Event()
+        self._writer = threading.Thread(target=self._write, name="record", daemon=True)
+        self.frames = 0
+        """How many frames are in the file."""
+        self.ended: str | None = None
+        """Why the recording ended early, if it did."""
+
+    def command(self, fields: dict[str, Any], data: bytes = b"") -> None:
+        if not self._accepting:
+            return
+        body = _json(fields) + b"\n" + data
+        self._command_bytes_queued += len(body)
+        if len(body) > MAX_WAITING_COMMAND_BYTES:
+            self._end("a command was too large to record")
+        elif self._command_bytes_queued - self._command_bytes_written > MAX_WAITING_COMMAND_BYTES:
+            self._end(_TOO_SLOW)
+        else:
+            self._waiting.put((records.COMMAND, body))
+
+    def frame(self, frame: Frame, time: float) -> None:
+        """Copy the frame. `time` is the very number that the tracker is given."""
+        if not self._accepting:
+            return
+        shape = (*frame_size(frame), records.layout_of(frame))
+        if self._shape is None:
+            self._start(shape)
+        if shape != self._shape:
+            return self._end("the frames changed size or format")
+        try:
+            buffer = self._free.get(block=not self._live)
+        except queue.Empty:
+            return self._end(_TOO_SLOW)
+        records.FRAME_HEAD.pack_into(buffer.body, 0, time, *shape)
+        for copy, plane in zip(buffer.planes, _planes(frame), strict=True):
+            copy[...] = plane.reshape(copy.shape)
+        self._waiting.put((records.FRAME, buffer))
+
+    def close(self) -> None:
+        """Write what is waiting. Safe to call twice."""
+        self._end("")
+        if self._shape is None:
+            return
+        self._writer.join(CLOSE_SECONDS if self._live else None)
+        if self._writer.is_alive():
+            log.warning("the disk does not answer: %s may end after %d frames or fewer", self._path, self.frames)
+        fault, self._fault = self._fault, None
+        if fault and not self._live:
+            raise OutputError(f"cannot write {self._path} beyond {self.frames} frames: {fault}")
+
+    def _start(self, shape: tuple[int, int, int]) -> None:
+        self._shape = shape
+        for _ in range(min(max(BUFFER_BYTES // records.pixel_bytes(*shape), MIN_BUFFERS), MAX_BUFFERS)):
+            self._free.put(_Buffer(shape))
+        self._writer.start()
+
+    def _end(self, reason: str) -> None:
+        if self._accepting:
+            self._accepting = False
+            self._waiting.put((records.END, reason.encode()))
+            if reason:
+                self._announce(reason)
+
+    def _announce(self, reason: str) -> None:
+        self.ended = reason
+        log.warning("recording to %s has stopped, and tracking goes on: %s", self._path, reason)
+
+    def _write(self) -> None:
+        try:
+            # The file holds pictures from the camera, so it is for its owner alone.
+            with open(self._path, self._mode, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                syncer = threading.Thread(target=self._keep_syncing, args=(file.fileno(),), name="sync", daemon=True)
+                syncer.start()
+                try:
+                    self._write_records(file)
+                finally:
+                    self._accepting = False  # Before the last sync, or its slowness would take the blame.
+                    self._finished.set()
+                    syncer.join()
+        except OSError as error:
+            self._fail(error)
+        finally:
+            self._accepting = False
+            for held in (self._waiting, self._free):  # Tracking may go on for months without this memory.
+                with contextlib.suppress(queue.Empty):
+                    while True:
+                        held.get_nowait()
+            if self._shape and not self._live:
+                self._free.put(_Buffer(self._shape))  # The loop may be waiting for one.
+
+    def _write_records(self, file: IO[bytes]) -> None:
+        room = shutil.disk_usage(self._path).free - DISK_RESERVE_BYTES
+        no_room = "it reached its size cap" if self._max_bytes <= room else "the disk is nearly full"
+        room = min(room, self._max_bytes) - _END_BYTES - file.write(records.SIGNATURE)
+        kind, checksum = b"", 0
+        while kind != records.END:
+            kind, item = self._waiting.get()
+            body = item.body if isinstance(item, _Buffer) else item
+            room -= records.RECORD_HEAD.size + len(body)
+            if kind in (records.COMMAND, records.FRAME) and (room < 0 or len(body) > records.MAX_RECORD_BYTES):
+                reason = no_room if room < 0 else "a frame was too large to record"
+                self._announce(reason)
+                kind, body = records.END, reason.encode()
+            checksum = records.checksum(checksum, kind, body)
+            file.write(records.RECORD_HEAD.pack(kind, len(body), checksum))
+            file.write(body)
+            file.flush()
+            self.frames += kind == records.FRAME
+            if isinstance(item, _Buffer):
+                self._free.put(item)
+            elif kind == records.COMMAND:
+                self._command_bytes_written += len(body)
+
+    def _keep_syncing(self, descriptor: int) -> None:
+        """On a thread of its own, because an SD card can take longer to sync than the buffers last."""
+        with contextlib.suppress(OSError):  # Not every file system can sync a folder.
+            folder = os.open(self._path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+        last = False
+        while not last:
+            last = self._finished.wait(SYNC_SECONDS)
+            try:
+                os.fsync(descriptor)
+            except OSError as error:
+                return self._fail(error)
+
+    def _fail(self, error: OSError) -> None:
+        self._end("")
+        self.ended = self._fault = error.strerror or str(error)
+        if self._live:
+            self._announce(self._fault)
+
+
+def _planes(frame: Frame) -> tuple[Any, ...]:
+    return frame if isinstance(frame, YUV420) else (frame,)
+
+
+def _json(fields: dict[str, Any]) -> bytes:
+    text = json.dumps(fields).encode()
+    if len(text) > records.MAX_JSON_BYTES:
+        raise ValueError(f"settings and commands may take at most {records.MAX_JSON_BYTES} bytes of JSON each")
+    return text

@@ -1,0 +1,147 @@
+"""Uncompressed video, read without OpenCV: .y4m files, and YUV420 with no header as rpicam-vid writes it."""
+
+import io
+import logging
+import os
+import re
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from edgetrack.frames import YUV420, Frame
+from edgetrack.sources.base import Capture, SourceError
+from edgetrack.sources.footage import DEFAULT_RATE, MAX_SIDE, check_size, open_file, unreadable
+
+log = logging.getLogger(__name__)
+
+Y4M_SIGNATURE = b"YUV4MPEG2 "
+MAX_STRIDE = 2 * MAX_SIDE
+_MAX_LINE = 1024
+_FRAME_LINE = b"FRAME\n"
+_COLOUR = re.compile(r"(420|422|444|mono)(?:jpeg|mpeg2|paldv|p?(9|1[0-6]))?")
+_CHROMA_STEPS = {"420": (2, 2), "422": (2, 1), "444": (1, 1), "mono": None}
+_PI_ALIGNMENTS = (32, 64, 128)
+
+
+class _Layout(NamedTuple):
+    width: int
+    height: int
+    stride: int
+    chroma_step: tuple[int, int] | None = (2, 2)
+    """Pixels to each colour sample, across and down."""
+    depth: int = 8
+
+    @property
+    def chroma_shape(self) -> tuple[int, int]:
+        if self.chroma_step is None:
+            return 0, 0
+        return -(-self.height // self.chroma_step[1]), -(-self.stride // self.chroma_step[0])
+
+    @property
+    def samples(self) -> int:
+        rows, columns = self.chroma_shape
+        return self.height * self.stride + 2 * rows * columns
+
+
+class PlanarVideo:
+    """Lends each frame as 8-bit YUV420, or as grey, in one buffer that the next frame replaces."""
+
+    def __init__(self, path: Path, file: io.BufferedReader, layout: _Layout, rate: float, marked: bool) -> None:
+        self._path, self._file, self._marked = path, file, marked
+        self._pixels = np.empty(layout.samples, np.uint8)
+        self._extra_bits = layout.depth - 8
+        self._stored = np.empty(layout.samples, "<u2") if self._extra_bits else self._pixels
+        self._frame = self._view(layout)
+        self._length = os.fstat(file.fileno()).st_size
+        self._passed = 0
+        self.rate = rate
+        self.frames: int | None = (self._length - file.tell()) // (self._stored.nbytes + marked * len(_FRAME_LINE))
+        if not self.frames:
+            self.close()
+            raise SourceError(f"{path} is shorter than one frame of {layout.width}x{layout.height}")
+
+    def borrow(self) -> AbstractContextManager[Capture | None]:
+        if not self._advance(read=True):
+            return nullcontext()
+        if self._extra_bits:
+            np.right_shift(self._stored, self._extra_bits, out=self._pixels, casting="unsafe")
+        return nullcontext(Capture(self._frame, (self._passed - 1) / self.rate))
+
+    def skip(self) -> bool:
+        return self._advance(read=False)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _advance(self, read: bool) -> bool:
+        file, wanted = self._file, self._stored.nbytes
+        if file.closed or file.tell() >= self._length:
+            return False
+        try:
+            line = file.readline(_MAX_LINE) if self._marked else _FRAME_LINE
+            whole = file.readinto(self._stored.data) == wanted if read else file.seek(wanted, 1) <= self._length
+        except OSError as error:
+            raise unreadable(self._path, error) from error
+        if whole and line.startswith(b"FRAME") and line.endswith(b"\n"):
+            self._passed += 1
+            return True
+        cause = "it is damaged" if whole else "it is cut short"
+        if not self._marked:
+            cause += ", or the size or stride is wrong"
+        log.warning("%s ends after %d frames: %s", self._path, self._passed, cause)
+        self.close()
+        return False
+
+    def _view(self, layout: _Layout) -> Frame:
+        luma_samples = layout.height * layout.stride
+        luma = self._pixels[:luma_samples].reshape(layout.height, layout.stride)[:, : layout.width]
+        if layout.chroma_step is None:
+            return luma
+        across, down = (2 // step for step in layout.chroma_step)
+        chroma = self._pixels[luma_samples:].reshape(2, *layout.chroma_shape)[:, ::down, ::across]
+        return YUV420(luma, *chroma[:, :, : (layout.width + 1) // 2])
+
+
+def open_y4m(path: Path) -> PlanarVideo:
+    with open_file(path) as file:
+        line = file.readline(_MAX_LINE)
+    tags = {word[0]: word[1:] for word in line.decode("latin-1").split()[1:]}
+    try:
+        width, height = int(tags["W"]), int(tags["H"])
+        frames, seconds = map(int, tags.get("F", "0:0").split(":"))
+        if min(width, height) < 1 or not (0 <= frames < 2**32 and 0 <= seconds < 2**32 and line.endswith(b"\n")):
+            raise ValueError
+    except (KeyError, ValueError):
+        raise SourceError(f"{path} has a damaged y4m header") from None
+    check_size(path, width, height)
+    colour = _COLOUR.fullmatch(tags.get("C", "420"))
+    if not colour:
+        raise SourceError(f"{path} has the colour format {tags['C']!r}; a y4m file must be 420, 422, 444 or mono")
+    layout = _Layout(width, height, width, _CHROMA_STEPS[colour[1]], int(colour[2] or 8))
+    file = open_file(path)
+    file.seek(len(line))
+    return PlanarVideo(path, file, layout, frames / seconds if frames and seconds else DEFAULT_RATE, marked=True)
+
+
+def open_raw(path: Path, size: tuple[int, int], stride: int | None = None) -> PlanarVideo:
+    """`stride` is the length of a row of Y in bytes, padding included."""
+    width, height = size
+    check_size(path, width, height)
+    layout = _Layout(width, height, width if stride is None else stride)
+    if min(size) < 1 or not width <= layout.stride <= MAX_STRIDE:
+        raise SourceError(
+            f"{path} cannot be {width}x{height} with a stride of {layout.stride}: "
+            f"the sides must be above zero, and the stride from the width to {MAX_STRIDE}"
+        )
+    file = open_file(path)
+    length = os.fstat(file.fileno()).st_size
+    if stride is None and length % layout.samples:
+        for padded in (width + -width % alignment for alignment in _PI_ALIGNMENTS):
+            if length % layout._replace(stride=padded).samples == 0:
+                file.close()
+                raise SourceError(
+                    f"{path} seems to have padded rows: add --stride {padded}, or if not, --stride {width}"
+                )
+    return PlanarVideo(path, file, layout, DEFAULT_RATE, marked=False)

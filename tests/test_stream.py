@@ -1,0 +1,228 @@
+"""Live sources: HTTP and RTSP from servers on loopback, and a USB camera from a stand-in for OpenCV."""
+
+import base64
+import contextlib
+import http.server
+import itertools
+import queue
+import re
+import struct
+import threading
+import time
+
+import numpy as np
+import pytest
+from app_support import PATIENCE_SECONDS, output_of, wait_until, write_clip
+from footage_support import SCENE, difference, encode
+
+from edgetrack.sources import stream
+from edgetrack.sources.base import CameraDownError, SourceError
+from edgetrack.sources.camera import FramePendingError
+from edgetrack.sources.replay import open_replay
+
+cv2 = pytest.importorskip("cv2")
+
+LOGIN = "admin:hunter2"
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        with contextlib.suppress(OSError):
+            super().handle()
+
+    def answer(self, status, headers, body=b""):
+        lines = [f"{self.protocol_version} {status}", *(f"{key}: {value}" for key, value in headers.items()), "", ""]
+        self.wfile.write("\r\n".join(lines).encode() + body)
+
+    def allowed(self):
+        return self.headers["Authorization"] == f"Basic {base64.b64encode(LOGIN.encode()).decode()}"
+
+    def pictures(self):
+        while self.server.mode != "down":
+            time.sleep(0.01)
+            if self.server.mode == "up":
+                yield self.server.content
+
+
+class Mjpeg(Handler):
+    def do_GET(self):
+        if not self.allowed():
+            return self.answer("401 No", {"WWW-Authenticate": 'Basic realm="camera"', "Content-Length": 0})
+        if self.path == "/file":
+            return self.answer("200 OK", {"Content-Length": len(self.server.content)}, self.server.content)
+        self.answer("200 OK", {"Content-Type": "multipart/x-mixed-replace; boundary=next"})
+        for jpeg in self.pictures():
+            self.wfile.write(
+                b"--next\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
+            )
+
+
+class Rtsp(Handler):
+    """H.264 over the control connection, one NAL unit a packet."""
+
+    protocol_version = "RTSP/1.0"
+    SDP = b"v=0\r\ns=camera\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
+
+    def handle_one_request(self):
+        method = self.rfile.readline().partition(b" ")[0]
+        self.headers = http.client.parse_headers(self.rfile)
+        self.close_connection = method in (b"", b"PLAY")
+        headers = {"CSeq": self.headers["CSeq"], "Session": 1}
+        if not self.allowed():
+            return self.answer("401 No", headers | {"WWW-Authenticate": 'Basic realm="camera"'})
+        if method == b"SETUP":
+            if "TCP" not in self.headers["Transport"]:
+                return self.answer("461 Unsupported Transport", headers)
+            headers["Transport"] = "RTP/AVP/TCP;unicast;interleaved=0-1"
+        body = self.SDP * (method == b"DESCRIBE")
+        self.answer("200 OK", headers | {"Content-Length": len(body)}, body)
+        sequence = itertools.count()
+        for number, picture in enumerate(self.pictures() if method == b"PLAY" else ()):
+            for unit in re.split(rb"\0{2,3}\x01", picture)[1:]:
+                packet = struct.pack(">BBHII", 0x80, 96, next(sequence), number * 3000, 1) + unit
+                self.wfile.write(b"$\0" + len(packet).to_bytes(2) + packet)
+
+
+@contextlib.contextmanager
+def serving(handler, content):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.mode, server.content = "up", content
+        server.host = f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.mode = "down"
+            server.shutdown()
+
+
+def outcome(source):
+    """The next capture or error."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            with source.borrow() as capture:
+                return capture
+        except FramePendingError:
+            pass
+        except SourceError as error:
+            return error
+    pytest.fail("neither a frame nor an error came")
+
+
+def shows(source, picture):
+    capture = outcome(source)
+    return not isinstance(capture, SourceError) and difference(capture.frame, picture) < 8
+
+
+@pytest.mark.parametrize("fault", ["down", "silent"])
+@pytest.mark.parametrize(("scheme", "handler", "name"), [("http", Mjpeg, "a.jpg"), ("RTSP", Rtsp, "a.h264")])
+def test_a_stream_reports_a_fault_and_comes_back(tmp_path, monkeypatch, scheme, handler, name, fault):
+    monkeypatch.setattr(stream, "SILENT_SECONDS", 0.3)
+    monkeypatch.setattr(stream, "RECONNECT_SECONDS", 0.02)
+    options = "-frames 1 -pix_fmt yuvj420p -q:v 2 -crf 15"
+    first = encode(tmp_path / name, options).read_bytes()
+    flipped = encode(tmp_path / f"flipped {name}", f"{options} -vf vflip").read_bytes()
+    with (
+        serving(handler, first) as server,
+        contextlib.closing(open_replay(f"{scheme}://{LOGIN}@{server.host}/live")) as source,
+    ):
+        wait_until(lambda: shows(source, SCENE[0]))
+        server.mode = fault
+        wait_until(lambda: isinstance(outcome(source), CameraDownError))
+        server.content, server.mode = flipped, "up"
+        wait_until(lambda: shows(source, SCENE[0, ::-1]))
+
+
+@pytest.mark.parametrize(("scheme", "handler"), [("http", Mjpeg), ("rtsp", Rtsp)])
+def test_a_refused_password_is_printed_by_nobody(scheme, handler):
+    program = (
+        "import os, sys; os.dup2(1, 2); from edgetrack.sources.replay import open_replay\n"
+        "source = open_replay(sys.argv[1]); import test_stream; print(test_stream.outcome(source)); source.close()"
+    )
+    with serving(handler, b"") as server:
+        printed = output_of("-c", program, f"{scheme}://admin:secret@{server.host}/live?password=secret")
+    assert printed == f"cannot open {scheme}://{server.host}: check the address, the password and the network\n"
+
+
+def test_a_file_on_a_web_server_is_not_played_as_if_live(tmp_path):
+    write_clip(tmp_path / "a.avi")
+    with (
+        serving(Mjpeg, (tmp_path / "a.avi").read_bytes()) as server,
+        contextlib.closing(open_replay(f"http://{LOGIN}@{server.host}/file")) as source,
+    ):
+        error = outcome(source)
+    assert type(error) is SourceError
+    assert "download it" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("address", "name"),
+    [
+        ("rtsp://me:se@cret@camera:554/live", "rtsp://camera:554"),
+        ("rtsp://[::1]/user=me&password=secret", "rtsp://[::1]"),
+        ("rtsp://me:se/cret@camera/live", "rtsp://..."),
+        ("http://camera?password=se@cret", "http://..."),
+        ("http://me:secret", "http://..."),
+        ("usb:0", "usb:0"),
+    ],
+)
+def test_only_the_host_is_public(address, name):
+    assert stream.public_name(address) == name
+
+
+@pytest.mark.parametrize("address", ["rtps://me:secret@camera", "rtsp:/me:secret@camera", "me:secret@camera/live"])
+def test_a_mistyped_url_is_refused_without_its_password(monkeypatch, address):
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: pytest.fail("nothing should be opened"))
+    with pytest.raises(SourceError, match="URL") as refusal:
+        open_replay(address)
+    assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("address", "arguments"), [("usb:2", (2,)), ("/dev/video2", ("/dev/video2", cv2.CAP_V4L2))])
+def test_a_usb_camera_gives_its_newest_frame_once_and_is_reopened(monkeypatch, address, arguments):
+    levels, opened, properties = queue.Queue(), [], {}
+
+    class Device:
+        set, get, isOpened = properties.__setitem__, properties.get, lambda _: True  # noqa: N815
+
+        def __init__(self, *given):
+            opened.append(given)
+
+        def read(self):
+            if opened[-1] == "reading":
+                levels.task_done()  # Only now is the last frame sure to have been passed on.
+            opened.append("reading")
+            level = levels.get()
+            return level is not None, np.full((2, 2, 3), level or 0, np.uint8)
+
+        def release(self):
+            levels.task_done()
+
+    monkeypatch.setattr(cv2, "VideoCapture", Device)
+    monkeypatch.setattr(stream, "RECONNECT_SECONDS", 0)
+    monkeypatch.setattr(stream, "LONGEST_WAIT", 0.01)
+    source = open_replay(address, size=(320, 240), rate=15)
+
+    def after(*sent):
+        for level in sent:
+            levels.put(level)
+        levels.join()
+        return outcome(source)
+
+    began = time.monotonic()
+    newest = after(1, 2, 3)
+    assert newest.frame[0, 0, 0] == 3
+    assert began <= newest.time <= time.monotonic()
+    with pytest.raises(CameraDownError):
+        source.borrow()
+    assert str(after(None)) == f"{address} sends no frames"
+    assert after(4).frame[0, 0, 0] == 4
+    assert [entry for entry in opened if entry != "reading"] == [arguments] * 2
+    assert properties == {cv2.CAP_PROP_FRAME_WIDTH: 320, cv2.CAP_PROP_FRAME_HEIGHT: 240, cv2.CAP_PROP_FPS: 15}
+    source.close()
+    levels.put(None)
+    assert outcome(source) is None

@@ -1,0 +1,121 @@
+"""The annotated video and the progress bar."""
+
+import types
+
+import numpy as np
+import pytest
+from app_support import RESULT, output_of
+from footage_support import SCENE, difference, play
+
+from edgetrack import YUV420
+from edgetrack.outputs import progress
+from edgetrack.outputs.base import OutputError
+from edgetrack.outputs.status import CLEAR_LINE
+from edgetrack.outputs.video import CODECS, COLOURS, AnnotatedVideo, Mark, annotate
+from edgetrack.sources.clip import Clip
+
+cv2 = pytest.importorskip("cv2")
+
+MARK = Mark(1, RESULT._replace(box=(30, 24, 40, 30)))
+
+
+@pytest.mark.parametrize("suffix", CODECS)
+def test_the_video_holds_every_annotated_frame(tmp_path, suffix):
+    video = AnnotatedVideo(tmp_path / f"a{suffix}", 30000 / 1001)
+    for frame in SCENE:
+        video.write(frame[:63, :95], [MARK])
+    video.close()
+    video.close()
+    frames, times = play(Clip(tmp_path / f"a{suffix}"))
+    assert difference(frames, np.array([annotate(frame[:63, :95], [MARK]) for frame in SCENE])) < 10
+    assert times[-1] == pytest.approx(19 / 29.97, abs=0.001)
+
+
+def test_each_fact_shows_and_the_frame_is_left_alone():
+    frame = np.zeros((120, 160, 3), np.uint8)
+    marks = [
+        MARK,
+        MARK._replace(id=2),
+        MARK._replace(blocks=[(35, 30, 10, 10)]),
+        Mark(1, MARK.result._replace(confidence=0.5)),
+        Mark(1, MARK.result._replace(state="lost")),
+    ]
+    pictures = [annotate(frame, [mark]) for mark in marks]
+    assert len({picture.tobytes() for picture in pictures}) == len(marks)
+    assert pictures[0][53, 69].tolist() == list(COLOURS["tracking"])
+    assert pictures[-1][53, 69].tolist() == list(COLOURS["lost"])
+    assert not pictures[0][27:51, 33:67].any()
+    assert not frame.any()
+
+
+def test_a_target_outside_the_frame_keeps_its_label():
+    assert annotate(np.zeros((120, 160), np.uint8), [Mark(1, RESULT._replace(box=(900, -900, 5, 5)))]).any()
+
+
+def test_yuv_keeps_its_colours_at_an_odd_size():
+    y, u, v = YUV420.from_buffer(cv2.cvtColor(SCENE[0], cv2.COLOR_BGR2YUV_I420), 96)
+    assert difference(annotate(YUV420(y[:63, :95], u, v), []), SCENE[0]) < 6
+
+
+def test_a_file_is_replaced_only_when_asked(tmp_path):
+    path = tmp_path / "a.mp4"
+    late = AnnotatedVideo(path, 30)
+    path.write_text("mine")
+    with pytest.raises(OutputError, match="already exists"):
+        AnnotatedVideo(path, 30)
+    with pytest.raises(OutputError, match="File exists"):
+        late.write(SCENE[0], [])
+    with pytest.raises(OutputError, match="must end in one of"):
+        AnnotatedVideo(tmp_path / "a.gif", 30)
+    video = AnnotatedVideo(path, 30, overwrite=True)
+    assert path.read_text() == "mine"
+    video.write(SCENE[0], [])
+    with pytest.raises(OutputError, match="from 96x64 to 96x10"):
+        video.write(SCENE[0, :10], [])
+    video.close()
+    assert len(play(Clip(path))[0]) == 1
+
+
+def test_a_video_that_did_not_fit_is_reported(tmp_path):
+    program = """
+import resource, sys, pathlib
+from footage_support import SCENE
+from edgetrack.outputs.video import CODECS, AnnotatedVideo, OutputError
+resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+for suffix in CODECS:
+    video = AnnotatedVideo(pathlib.Path(sys.argv[1] + suffix), 30)
+    for frame in [*SCENE] * 3:
+        video.write(frame, [])
+    try:
+        video.close()
+    except OutputError as error:
+        print(error)
+"""
+    assert output_of("-c", program, tmp_path / "a").count("was not written in full") == len(CODECS)
+
+
+@pytest.mark.parametrize(
+    ("done", "total", "seconds", "line"),
+    [
+        (1, 4, 0, "[######------------------] 1/4"),
+        (1001, 2002, 100, "[############------------] 1001/2002, 1:40 left, 10 frames/s"),
+        (11, None, 1, "11 frames, 10 frames/s"),
+        (11, 10, 1, "11 frames, 10 frames/s"),
+    ],
+)
+def test_progress(done, total, seconds, line):
+    assert progress.progress(done, total, seconds) == line
+
+
+def test_the_bar_is_redrawn_rarely_and_then_cleared(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "time", types.SimpleNamespace(monotonic=iter(np.arange(9) / 16).__next__))
+    bar = progress.ProgressBar(None)
+    for _ in range(6):
+        bar.send(types.SimpleNamespace(state="no_target"))
+    bar.close()
+    assert capsys.readouterr().err.split(CLEAR_LINE) == [
+        "",
+        "1 frames, no target",
+        "5 frames, 16 frames/s, no target",
+        "",
+    ]
