@@ -174,7 +174,10 @@ def test_only_the_host_is_public(address, name):
     assert stream.public_name(address) == name
 
 
-@pytest.mark.parametrize("address", ["rtps://me:secret@camera", "rtsp:/me:secret@camera", "me:secret@camera/live"])
+@pytest.mark.parametrize(
+    "address",
+    ["rtps://me:secret@camera", "rtsp:/me:secret@camera", "me:secret@camera/live", "rtsp://me:secret\udce9@camera"],
+)
 def test_a_mistyped_url_is_refused_without_its_password(monkeypatch, address):
     monkeypatch.setattr(cv2, "VideoCapture", lambda *_: pytest.fail("nothing should be opened"))
     with pytest.raises(SourceError, match="URL") as refusal:

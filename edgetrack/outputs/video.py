@@ -15,7 +15,7 @@ from edgetrack.tracker import Result
 
 # The encoders that every build of OpenCV has. H.264 is not among them.
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
-# In BGR, and told apart by the colour-blind too.
+# In BGR.
 COLOURS = {"tracking": (90, 255, 90), "lost": (40, 90, 255)}
 BLOCK_COLOUR = (255, 255, 255)
 _BLOCK_OPACITY = 0.4

@@ -49,6 +49,8 @@ class Stream:
         self._scheme = url[1].lower() if url else None
         if url and self._scheme not in SCHEMES:
             raise SourceError(f"cannot play {self._name}: a URL must begin with one of {', '.join(SCHEMES)}")
+        if not address.isprintable():  # OpenCV crashes on bytes that are not UTF-8.
+            raise SourceError("the URL or device name holds a character that cannot be printed")
         if url and (size or rate):
             raise SourceError(f"{self._name} chooses its own size and rate")
         self._address = f"{self._scheme}://{url[2]}" if url else address
