@@ -165,6 +165,10 @@ def _whole_number(name: str, value: int, lowest: int, highest: int) -> int:
 def _checked_time(time: float | None) -> float | None:
     if time is None:
         return None
-    if not math.isfinite(time):
-        raise ValueError(f"time must be a finite number of seconds, or None; got {time!r}")
-    return float(time)
+    accepted = "time must be a finite number of seconds, or None; got {!r}"
+    try:
+        if math.isfinite(time):
+            return float(time)
+    except TypeError:
+        raise TypeError(accepted.format(time)) from None
+    raise ValueError(accepted.format(time))

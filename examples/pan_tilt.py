@@ -1,6 +1,7 @@
 """Keep the target in the middle with a Pimoroni Pan-Tilt HAT: python pan_tilt.py [PORT [HOST]]
 
-Keep receiver.py beside it. If the head turns away from the target, change the sign of that axis's gain.
+Keep receiver.py beside it. Of several targets it follows the first, and waits for that one while it is lost.
+If the head turns away from the target, change the sign of that axis's gain.
 """
 
 import sys

@@ -37,7 +37,9 @@ if __name__ == "__main__":
     for report in reports(*sys.argv[1:]):
         if report is None:
             print("the sender is down", flush=True)
-        elif report["state"] == "tracking":
-            print("tracking", *report["targets"][0]["box"], flush=True)
-        else:
+        elif not report["targets"]:
             print(report["state"], flush=True)
+        else:
+            for target in report["targets"]:
+                box = target["box"] if target["state"] == "tracking" else ()  # A lost target's box is only a guess.
+                print(target["id"], target["state"], *box, flush=True)

@@ -1,11 +1,21 @@
+import shutil
 import socket
+import subprocess
 
 import pytest
 from app_support import RESULT, ROOT, free_port, output_of, python, report, write_clip
+from scenes import demo_frames
 
+import edgetrack
 from edgetrack.outputs import wire
 
 EXAMPLES = ROOT / "examples"
+LOST = RESULT._replace(box=(-8.0, 200.0, 16.0, 24.5), state="lost", confidence=0.125, velocity=(0.0, 0.0))
+
+
+def about(targets, frame=0, state=None):
+    state = state or next(iter(targets.values())).state
+    return report(frame, None, state)._replace(targets=targets)
 
 
 @pytest.fixture
@@ -32,38 +42,109 @@ def test_the_library_loop_follows_the_target(tmp_path):
 def test_the_receiver_drops_what_is_late_or_stale_and_follows_a_restart(send):
     with python(EXAMPLES / "receiver.py", send.port, "127.0.0.1") as receiver:
         assert "listening" in receiver.stderr.readline()
-        send(wire.encode_json(report(), run=1, seq=8, latency=0))
+        send(wire.encode_json(about({1: RESULT}), run=1, seq=8, latency=0))
         send(b"stray")
-        send(wire.encode_json(report(), run=1, seq=7, latency=0))
-        send(wire.encode_json(report(), run=1, seq=9, latency=3))
-        send(wire.encode_json(report(0, None, "camera_down"), run=2, seq=0, latency=0))
+        send(wire.encode_json(about({1: RESULT}), run=1, seq=7, latency=0))
+        send(wire.encode_json(about({1: RESULT}), run=1, seq=9, latency=3))
+        send(wire.encode_json(about({}, state="camera_down"), run=2, seq=0, latency=0))
+        send(wire.encode_json(about({2: RESULT, 5: LOST}), run=2, seq=1, latency=0))
         lines = (line for line in receiver.stdout if line != "the sender is down\n")
-        assert [next(lines), next(lines)] == ["tracking 100.0 50.5 40.0 30.25\n", "camera_down\n"]
+        assert [next(lines).strip() for _ in range(4)] == [
+            "1 tracking 100.0 50.5 40.0 30.25",
+            "camera_down",
+            "2 tracking 100.0 50.5 40.0 30.25",
+            "5 lost",
+        ]
 
 
-def test_the_pan_tilt_bridge_centres_a_target_and_holds_still_while_it_is_lost(send, tmp_path):
+def test_the_pan_tilt_loop_centres_a_target_and_holds_still_while_it_is_lost(send, tmp_path):
+    """The loop is closed: the head's angles choose the part of a wide scene that a real tracker sees."""
     (tmp_path / "pantilthat.py").write_text("def pan(angle): print(angle, flush=True)\ntilt = pan")
-    target_pan, target_tilt, pixels_per_degree = 20.0, -10.0, 5.0
+    (world,), ((x, y, w, h),) = demo_frames(1, size=(960, 720))
+    target_pan, target_tilt, pixels_per_degree = 20, -10, 5
 
-    def show(frame, pan, tilt, state="tracking"):
-        x, y = 140 - (target_pan - pan) * pixels_per_degree, 100 + (target_tilt - tilt) * pixels_per_degree
-        send(wire.encode_json(report(frame, RESULT._replace(box=(x, y, 40, 40), state=state)), 1, frame, 0))
+    def corner(pan, tilt):
+        return 320 + round((target_pan - pan) * pixels_per_degree), 240 - round(
+            (target_tilt - tilt) * pixels_per_degree
+        )
+
+    def view(angles):
+        left, top = corner(*angles)
+        return world[top : top + 240, left : left + 320]
+
+    def show(frame, result):
+        send(wire.encode_json(about({1: result, 2: RESULT}, frame), 1, frame, 0))
 
     with python(EXAMPLES / "pan_tilt.py", send.port, "127.0.0.1", folders=[tmp_path]) as bridge:
 
         def head():
             return float(bridge.stdout.readline()), float(bridge.stdout.readline())
 
-        assert "listening" in bridge.stderr.readline()
-        angles = head()
-        show(0, *angles)
-        for frame in range(1, 60):
-            show(frame, *angles)
-            angles = head()
-        assert angles == pytest.approx((target_pan, target_tilt), abs=0.2)
+        def steer(frames, angles):
+            for frame in frames:
+                result = tracker.update(view(angles))
+                assert result.state == "tracking"
+                show(frame, result)
+                angles = head()
+            return angles
 
-        for frame in range(60, 70):
-            show(frame, -50, 50, "lost")
-        for frame in (70, 71):
-            show(frame, target_pan, target_tilt)
-        assert head() == angles
+        assert "listening" in bridge.stderr.readline()
+        tracker, angles = edgetrack.Tracker(), head()
+        left, top = corner(*angles)
+        show(0, tracker.init(view(angles), (x - left, y - top, w, h)))
+        halfway = steer(range(1, 5), angles)
+        assert 0 < halfway[0] < target_pan - 5
+
+        for frame in range(5, 40):
+            show(frame, LOST)
+        show(40, RESULT)
+        show(41, RESULT._replace(box=(140, 100, 40, 40)))
+        assert head() == halfway
+        assert steer(range(42, 100), halfway) == pytest.approx((target_pan, target_tilt), abs=0.6)
+
+
+@pytest.fixture(scope="module", params=[("cc", "-std=c99"), ("c++", "-xc++")], ids=["C", "C++, as in a sketch"])
+def decode_in_c(request, tmp_path_factory):
+    if not shutil.which(request.param[0]):
+        pytest.skip(f"there is no {request.param[0]}")
+    program = tmp_path_factory.mktemp("decoder") / "print_datagram"
+    warnings = ["-Wall", "-Wextra", "-Wconversion", "-Wcast-align", "-pedantic", "-Werror"]
+    subprocess.run([*request.param, *warnings, EXAMPLES / "print_datagram.c", "-o", program], check=True)
+    return lambda datagram: subprocess.run([program], input=datagram, capture_output=True, check=False)
+
+
+def binary(count, state="tracking"):
+    targets = {3 * number + 1: LOST if number % 3 == 1 else RESULT for number in range(count)}
+    return wire.encode_binary(about(targets, 90, state), 2**31 - 1, 2**32 - 1, 0.012)
+
+
+@pytest.mark.parametrize(
+    ("count", "state"), [(0, "no_target"), (0, "camera_down"), *((n, "tracking") for n in (1, 2, 8))]
+)
+def test_the_c_decoder_reads_what_python_does(decode_in_c, count, state):
+    message = wire.decode(binary(count, state))
+    header, *targets = (line.split() for line in decode_in_c(binary(count, state)).stdout.decode().splitlines())
+    assert header == [state, *map(str, (2**31 - 1, 2**32 - 1, 90, 3000, 12000, 320, 240))]
+    assert len(targets) == count
+    for (word, *numbers), target in zip(targets, message["targets"], strict=True):
+        assert word == target["state"]
+        expected = [target["id"], 1000 * target["confidence"], *target["box"], *target["velocity"], *target["offset"]]
+        assert [float(number) for number in numbers] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_c_decoder_refuses_anything_else(decode_in_c):
+    one, two, eight = binary(1), binary(2), binary(8)
+    for datagram in [
+        b"",
+        one[:-1],
+        two[:-4],
+        one + b"\0",
+        eight + eight[-40:],
+        b"XX" + one[2:],
+        b"ET\2" + one[3:],
+        b"ET\1\4" + one[4:],
+        two[:64] + b"\7" + two[65:],
+        wire.encode_json(about({1: RESULT}), 1, 1, 0),
+    ]:
+        refusal = decode_in_c(datagram)
+        assert (refusal.returncode, refusal.stdout) == (1, b"")

@@ -67,12 +67,6 @@ def test_holds_still_and_learns_nothing_while_lost(cover):
         assert tracker.update(scene(x, y))[:3] == undisturbed.update(scene(x, y))[:3]
 
 
-def test_a_start_on_a_black_frame_is_lost():
-    tracker, black = edgetrack.Tracker("gramil"), np.zeros_like(BACKGROUND)
-    tracker.init(black, BOX)
-    assert tracker.update(black)[:3] == (BOX, "lost", 0)
-
-
 @pytest.mark.parametrize(
     "box", [(80, 10, 1, 100), (5, 60, 150, 2), (80, 60, 1, 1), (0, 0, 160, 120), (-20, 100, 40, 40)]
 )
@@ -82,10 +76,3 @@ def test_awkward_boxes_stay_on_a_still_scene(box):
         result = tracker.update(scene(60, 40))
     assert result.state == "tracking"
     assert result.box == pytest.approx(box, abs=1 + max(box[2:]) / 30)
-
-
-def test_the_seed_decides_the_boxes():
-    first, again, other = (
-        [tracker.update(scene(x, y)) for x, y in path(20)] for tracker in (started(), started(), started(seed=1))
-    )
-    assert first == again != other

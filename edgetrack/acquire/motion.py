@@ -21,12 +21,13 @@ _LOOK_SECONDS = 0.06
 _LONGEST_PAUSE_SECONDS = 5.0
 _WIDEST_GAP = 2  # In cells, within one patch.
 _MOST_PATCHES = 24
+_LIMB = 0.25  # A row or column with less than this share of the fullest one's cells is left out of the box.
 _TRAIL_SECONDS = 6.0
 _LEAST_LOOKS = 5
 _LEAST_TRAVEL = 0.1  # Of the frame's longer side.
-_TRAVEL_PER_SIDE = 0.5  # Of the patch's longer side.
+_TRAVEL_PER_SIDE = 0.5  # Of the side of a square as large as the patch.
 _STRAIGHTNESS = 0.7
-_GROWTH = 1.3  # The most that a side may change and still count as the same, besides a cell at each end.
+_GROWTH = 1.5  # The most that a side may change and still count as the same, besides a cell at each end.
 
 
 class _Sighting(NamedTuple):
@@ -43,6 +44,10 @@ class _Sighting(NamedTuple):
     @property
     def sides(self) -> tuple[int, int]:
         return self.right - self.left, self.bottom - self.top
+
+    @property
+    def area(self) -> int:
+        return math.prod(self.sides)
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -86,9 +91,9 @@ class Motion:
         self._trails = [self._extended_trail(patch) for patch in _patches(background.compare(levels, time), time)]
         if time - self._first_time < WATCHING_SECONDS:
             return None
-        for trail in sorted(self._trails, key=lambda trail: -math.prod(trail[-1].sides)):
+        for trail in sorted(self._trails, key=lambda trail: -trail[-1].area):
             patch = trail[-1]
-            if _has_travelled(trail, _LEAST_TRAVEL * max(levels.shape)):
+            if _is_whole(trail) and _has_travelled(trail, _LEAST_TRAVEL * max(levels.shape)):
                 if not background.is_restless(patch.region) and not background.is_light(patch.region):
                     x, y, w, h = (float(pitch * cells) for cells in (patch.left, patch.top, *patch.sides))
                     return x, y, w, h
@@ -105,9 +110,15 @@ class Motion:
         return [*(earlier for earlier in trail if patch.time - earlier.time <= _TRAIL_SECONDS), patch]
 
 
+def _is_whole(trail: list[_Sighting]) -> bool:
+    """A patch shrinks where the ground looks like it, and swells where it touches another. Wait for a usual one."""
+    areas = sorted(sighting.area for sighting in trail[-3 * _LEAST_LOOKS :])
+    return 0.9 <= trail[-1].area / areas[2 * len(areas) // 3] <= 1.25
+
+
 def _has_travelled(trail: list[_Sighting], least: float) -> bool:
     patch = trail[-1]
-    least = max(least, _TRAVEL_PER_SIDE * max(patch.sides))
+    least = max(least, _TRAVEL_PER_SIDE * math.sqrt(patch.area))
     return any(
         patch.travel(earlier) >= max(least, _STRAIGHTNESS * (patch.path - earlier.path)) and patch.resembles(earlier)
         for earlier in trail[: 1 - _LEAST_LOOKS]
@@ -122,21 +133,36 @@ def _patches(changed: Mask, time: float) -> list[_Sighting]:
     while pending:
         part = pending.pop()
         cells = changed[part.region]
-        columns, rows = _runs(cells.any(axis=0), part.left), _runs(cells.any(axis=1), part.top)
+        columns, rows = _runs(cells, part.left), _runs(cells.T, part.top)
         if len(columns) > 1:
             pending += [part._replace(left=left, right=right) for left, right in columns]
         elif len(rows) > 1:
             pending += [part._replace(top=top, bottom=bottom) for top, bottom in rows]
         elif rows:
-            patches.append(_Sighting(columns[0][0], rows[0][0], columns[0][1], rows[0][1], time))
+            (left, right), (top, bottom) = columns[0], rows[0]
+            for across in (True, False) if right - left > bottom - top else (False, True):  # Limbs make it long.
+                if across:
+                    left, right = _body(changed[top:bottom, left:right], left)
+                else:
+                    top, bottom = _body(changed[top:bottom, left:right].T, top)
+            patches.append(_Sighting(left, top, right, bottom, time))
         if len(patches) + len(pending) > _MOST_PATCHES:
             return []
     return patches
 
 
-def _runs(filled: Mask, offset: int) -> list[tuple[int, int]]:
+def _body(cells: Mask, offset: int) -> tuple[int, int]:
+    """The heaviest run of well-filled columns: a box without arms, strings and stray marks."""
+    counts = cells.sum(axis=0)
+    runs = _runs(cells, 0, _LIMB * counts.max())
+    start, end = max(runs, key=lambda run: counts[run[0] : run[1]].sum())
+    return start + offset, end + offset
+
+
+def _runs(cells: Mask, offset: int, least: float = 1) -> list[tuple[int, int]]:
+    """The start and end of each run of columns with at least so many cells set."""
     runs: list[tuple[int, int]] = []
-    for index in (np.flatnonzero(filled) + offset).tolist():
+    for index in (np.flatnonzero(cells.sum(axis=0) >= least) + offset).tolist():
         start = runs.pop()[0] if runs and index - runs[-1][1] <= _WIDEST_GAP else index
         runs.append((start, index + 1))
     return runs
