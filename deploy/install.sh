@@ -133,8 +133,10 @@ prepare_release() {
     $PYTHON -m venv --clear --system-site-packages "$release"
     [[ -n $wheel ]] || pack_source | tar --extract --touch --directory $WORK/source
     # --no-deps leaves apt's numpy in use. pip fetches Cython 3 into an environment that only the build sees.
-    TMPDIR=$WORK nice "$release/bin/pip" install --no-deps --ignore-installed --no-cache-dir \
-        --disable-pip-version-check -- "${wheel:-$WORK/source}" || fail "pip could not install edgetrack"
+    # If memory runs out, the kernel is to kill the build and not the running service.
+    TMPDIR=$WORK nice choom --adjust 1000 -- "$release/bin/pip" install --no-deps --ignore-installed --no-cache-dir \
+        --disable-pip-version-check -- "${wheel:-$WORK/source}" ||
+        fail "pip could not install edgetrack. A build needs the network and 400 MB of free memory or swap; see --wheel"
 }
 
 check_release() {
@@ -237,7 +239,8 @@ clean_up() {
 }
 
 install_service() {
-    local packages=(python3-picamera2 python3-numpy python3-venv)
+    # The web page needs waitress, and the simplejpeg that picamera2 brings.
+    local packages=(python3-picamera2 python3-numpy python3-waitress python3-venv)
     [[ -n $wheel ]] || packages+=(python3-dev gcc libc6-dev)
     step "install ${packages[*]} with apt" install_packages "${packages[@]}"
     step "install ${wheel:-a build of $SOURCE} under $PREFIX" prepare_release
