@@ -17,6 +17,7 @@ from memory import megabytes
 
 import edgetrack
 from edgetrack import logs, loop
+from edgetrack.commands import Command
 from edgetrack.evaluation.tables import table
 from edgetrack.follower import Follower
 from edgetrack.outputs.status import SystemdStatus
@@ -70,7 +71,7 @@ def service_loop(source, csv, folder, stack, ages=None):
         stack.callback(output.close)
     if ages is not None:
         outputs.insert(1, ages)
-    follower = Follower(edgetrack.Tracker(), source.demo.box, live=True)
+    follower = Follower(edgetrack.Tracker, [Command("add", box=source.demo.box)])
     return loop.Loop(source, follower, outputs, threading.Event(), live=True, service=True)
 
 

@@ -1,68 +1,129 @@
-"""Decide what to track and when to begin: on a saved target, on a given box, or on the middle of the frame."""
+"""The targets being followed: one tracker for each, changed only by commands."""
 
-import logging
-from typing import Literal
+import math
+from collections.abc import Callable, Sequence
 
-from edgetrack.frames import YUV420, Box, Frame, frame_size
-from edgetrack.saved_target import SavedTarget
+from edgetrack.acquire import Acquirer
+from edgetrack.commands import MAX_ID, MAX_TARGETS, Command, CommandError, UnknownTargetError
+from edgetrack.sources.base import Capture
+from edgetrack.target import Target
 from edgetrack.tracker import Result, Tracker
 
-log = logging.getLogger(__name__)
-
-STEADY_SECONDS = 0.5
-LONGEST_SETTLING_SECONDS = 3.0
-_STEADY_LEVELS = 3.0
-_CENTRE_SHARE = 0.25
+_STILL_THERE_CONFIDENCE = 0.6
 
 
 class Follower:
-    """Takes every frame, and returns the target's result or, until there is a target, None."""
+    """Only the loop's thread may use it.
+
+    The `opening` commands are applied with the first frame. An `acquirer` chooses the first target if they give none.
+    With `long_loss` it also chooses whenever there is no target, or all have been lost for that many seconds.
+    """
 
     def __init__(
-        self, tracker: Tracker, box: Box | Literal["centre"] | None, live: bool, saved: SavedTarget | None = None
+        self,
+        new_tracker: Callable[[], Tracker],
+        opening: Sequence[Command] = (),
+        acquirer: Acquirer | None = None,
+        long_loss: float | None = None,
+        last_id: int = 0,
     ) -> None:
-        self._tracker, self._box, self._saved = tracker, box, saved
-        self._exposure = _Exposure() if live and box == "centre" else None
-        self._started = self._hinted = False
+        self._new_tracker, self._opening = new_tracker, opening
+        self._acquirer, self._long_loss, self._looking = acquirer, long_loss, False
+        self._last_seen = math.inf
+        self._trackers: dict[int, Tracker] = {}
+        self._applied: tuple[Command, ...] = ()
+        self.last_id = last_id
+        self.results: dict[int, Result] = {}
+        """By rising id. Each change makes a new dict, so other threads may keep an old one."""
 
-    def follow(self, frame: Frame, time: float) -> Result | None:
-        if self._started:
-            return self._tracker.update(frame, time)
-        if self._box is None:
-            if not self._hinted:  # Not before the first frame: a source that fails has more to say.
-                log.warning("there is no target: choose one with --box X,Y,W,H or --box centre")
-            self._hinted = True
-            return None
-        if self._exposure and not self._exposure.has_settled(frame, time):
-            return None
-        self._started = True
-        size = frame_size(frame)
-        if self._saved and (earlier := self._saved.load(size)):
-            log.info("looking for the saved target; to pick another, delete %s and restart", self._saved.path)
-            self._tracker.init(*earlier)
-            return self._tracker.update(frame, time)
-        result = self._tracker.init(frame, centre_box(size) if self._box == "centre" else self._box, time)
-        if self._saved:
-            self._saved.save(frame, result.box)
-        return result
+    def follow(self, capture: Capture) -> None:
+        frame, time = capture
+        self.results = {number: tracker.update(frame, time) for number, tracker in self._trackers.items()}
+        if self._opening:
+            for command in self._opening:
+                self.apply(command, capture)
+            self._opening = ()
+        if self._acquirer:
+            self._acquire(self._acquirer, capture)
+
+    def apply(self, command: Command, capture: Capture | None, drawn_on: Capture | None = None) -> int | None:
+        """Carry out a command after `follow(capture)`, and return its id; or raise ValueError and change nothing.
+
+        `capture` is None while the camera is down. `drawn_on` is the frame that `command.frame` names.
+        """
+        if command.kind == "drop":
+            self._drop(command.id)
+        else:
+            if capture is None:
+                raise CommandError("the camera is down")
+            if command.id not in self._trackers and len(self._trackers) == MAX_TARGETS:
+                raise CommandError(f"there are {MAX_TARGETS} targets already: drop one first")
+            tracker = self._new_tracker()
+            result = _start(tracker, command, capture, drawn_on)
+            number = command.id or self._new_id()
+            self._trackers = dict(sorted((self._trackers | {number: tracker}).items()))
+            self.results = dict(sorted((self.results | {number: result}).items()))
+            self._last_seen = capture.time
+            command = command._replace(id=number)
+        self._applied += (command,)
+        return command.id
+
+    def take_applied(self) -> tuple[Command, ...]:
+        """The commands applied since the last call, each new target's id filled in."""
+        applied, self._applied = self._applied, ()
+        return applied
+
+    def target(self, number: int) -> Target:
+        self._check_known(number)
+        return self._trackers[number].target()
+
+    def _drop(self, number: int | None) -> None:
+        if number is not None:
+            self._check_known(number)
+        self._trackers = {key: tracker for key, tracker in self._trackers.items() if number not in (key, None)}
+        self.results = {key: self.results[key] for key in self._trackers}
+        self._opening = [command for command in self._opening if number is not None]
+
+    def _check_known(self, number: int) -> None:
+        if number not in self._trackers:
+            known = f"the ids are {', '.join(map(str, self._trackers))}" if self._trackers else "there are none"
+            raise UnknownTargetError(f"there is no target {number}: {known}")
+
+    def _new_id(self) -> int:
+        while True:
+            self.last_id = self.last_id % MAX_ID + 1
+            if self.last_id not in self._trackers:
+                return self.last_id
+
+    def _acquire(self, acquirer: Acquirer, capture: Capture) -> None:
+        if self.results and self._long_loss is None:
+            self._acquirer = None
+        if any(result.state == "tracking" for result in self.results.values()):
+            self._last_seen = capture.time
+        if self.results and capture.time - self._last_seen < (self._long_loss or math.inf):
+            self._looking = False
+            return
+        if not self._looking:
+            acquirer.reset()
+            self._looking = True
+        if box := acquirer.offer(*capture):
+            if self.results:
+                self.apply(Command("drop", origin="acquire"), capture)
+            self.apply(Command("add", box=box, origin="acquire"), capture)
 
 
-def centre_box(size: tuple[int, int]) -> Box:
-    side = min(size) * _CENTRE_SHARE
-    return (size[0] - side) / 2, (size[1] - side) / 2, side, side
-
-
-class _Exposure:
-    """Watches the mean brightness of a camera's first frames. A scene that never calms down is taken as it is."""
-
-    def __init__(self) -> None:
-        self._first_time: float | None = None
-        self._level, self._level_since = -float("inf"), 0.0
-
-    def has_settled(self, frame: Frame, time: float) -> bool:
-        if self._first_time is None:
-            self._first_time = time
-        level = float((frame.y if isinstance(frame, YUV420) else frame)[::8, ::8].mean())
-        if abs(level - self._level) > _STEADY_LEVELS:
-            self._level, self._level_since = level, time
-        return time - self._level_since >= STEADY_SECONDS or time - self._first_time >= LONGEST_SETTLING_SECONDS
+def _start(tracker: Tracker, command: Command, capture: Capture, drawn_on: Capture | None) -> Result:
+    if command.box is None:
+        target = Target.from_bytes(command.target or b"")
+    else:
+        frame, time = drawn_on or capture
+        result = tracker.init(frame, command.box, time)
+        if time == capture.time:
+            return result
+        target = tracker.target()
+        result = tracker.update(*capture)
+        if result.state == "tracking" and result.confidence >= _STILL_THERE_CONFIDENCE:
+            return result
+        # It has moved on since that picture, and a weak match at the old place is likely to be background.
+    tracker.resume(target)
+    return tracker.update(*capture)

@@ -4,7 +4,9 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from typing import Protocol
 
+from edgetrack.commands import Command
 from edgetrack.follower import Follower
 from edgetrack.frames import frame_size
 from edgetrack.outputs.base import Output, Report, State
@@ -15,6 +17,18 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 0.5
 GIVE_UP_SECONDS = 60.0
+
+
+class Remote(Protocol):
+    """Where commands from outside wait for the loop."""
+
+    paused: bool
+
+    def attend(self, follower: Follower, capture: Capture | None) -> None:
+        """Carry out what is waiting."""
+
+    def linger(self, report: Report) -> None:
+        """Show a paused frame, and return within a moment."""
 
 
 class Loop:
@@ -34,15 +48,17 @@ class Loop:
         live: bool = False,
         realtime: bool = False,
         service: bool = False,
+        remote: Remote | None = None,
     ) -> None:
         self._source, self._follower, self._outputs, self._stop = source, follower, outputs, stop
         self._live, self._realtime, self._service = live, realtime and not live, service
+        self._remote = remote
         self._origin: float | None = None
         self._down_since: float | None = None
         self._size = (0, 0)
         self.frames = 0
-        self.lost_frames = 0
-        self.tracker_frames = 0
+        self.tracking_frames = 0
+        self.tracker_steps = 0
         self.tracker_seconds = 0.0
 
     def run(self, frames: int | None = None) -> None:
@@ -60,24 +76,37 @@ class Loop:
                 self._ride_out(error)
 
     def _process(self, capture: Capture) -> None:
-        frame, stamp = capture
+        follower, remote = self._follower, self._remote
         if self._realtime:
-            self._stop.wait(stamp - self._since_origin(time.monotonic()))
+            self._stop.wait(capture.time - self._since_origin(time.monotonic()))
         began = time.monotonic()
-        target = self._follower.follow(frame, stamp)
-        state: State = "no_target"
-        if target:
-            state = target.state
+        follower.follow(capture)
+        if follower.results:
             self.tracker_seconds += time.monotonic() - began
-            self.tracker_frames += 1
-        self._size = frame_size(frame)
-        seconds, captured = (self._since_origin(stamp), stamp) if self._live else (stamp, began)
-        self._send(Report(state, self.frames, self._size, seconds, captured, target))
+            self.tracker_steps += len(follower.results)
+        self._size = frame_size(capture.frame)
+        if remote:
+            remote.attend(follower, capture)
+            # A paused frame is reported only when play goes on, so that it includes the boxes drawn on it.
+            while remote.paused and not self._stop.is_set():
+                remote.linger(self._report(capture, began))
+                remote.attend(follower, capture)
+                began = time.monotonic()
+                self._origin = began - capture.time
+        report = self._report(capture, began, follower.take_applied())
+        self._send(report)
         self.frames += 1
-        self.lost_frames += state == "lost"
+        self.tracking_frames += report.state == "tracking"
         if self._down_since is not None:
             log.info("the camera is back after %.0f seconds", began - self._down_since)
             self._down_since = None
+
+    def _report(self, capture: Capture, began: float, commands: tuple[Command, ...] = ()) -> Report:
+        frame, stamp = capture
+        results = self._follower.results
+        state: State = next(iter(results.values())).state if results else "no_target"
+        seconds, captured = (self._since_origin(stamp), stamp) if self._live else (stamp, began)
+        return Report(state, self.frames, self._size, seconds, captured, results, commands, frame)
 
     def _ride_out(self, error: CameraDownError) -> None:
         if not (self.frames or self._service):
@@ -86,7 +115,10 @@ class Loop:
         if self._down_since is None:
             log.warning("camera down, retrying: %s", str(error))
             self._down_since = now
-        self._send(Report("camera_down", max(self.frames - 1, 0), self._size, self._since_origin(now), now, None))
+        if self._remote:
+            self._remote.attend(self._follower, None)
+        frame, commands = max(self.frames - 1, 0), self._follower.take_applied()
+        self._send(Report("camera_down", frame, self._size, self._since_origin(now), now, {}, commands))
         if self._service and now - self._down_since >= GIVE_UP_SECONDS:
             # systemd grants access only to the devices whose drivers were loaded when the unit started.
             raise CameraDownError(f"no frame for {GIVE_UP_SECONDS:.0f} seconds, exiting to be restarted: {error}")

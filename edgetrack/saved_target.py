@@ -1,127 +1,157 @@
-"""The frame and box that a target was picked from, kept so that a restart looks for the same object.
+"""Keep a camera's targets in a folder, so that a restart looks for the same objects under the same ids.
 
-The file is a signature line with the format's version, a CRC-32 of the rest, one line of JSON, and the pixels.
+Each target is a file of the library's format, named after its id. An index notes the settings they were chosen under.
 """
 
 import contextlib
 import json
 import logging
 import math
-import os
+import re
 import threading
-import zlib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from edgetrack.frames import YUV420, Box, Frame, checked_box, frame_size
+from edgetrack.commands import MAX_ID, MAX_TARGETS, Command
+from edgetrack.follower import Follower
+from edgetrack.outputs.base import Report
+from edgetrack.target import Target, TargetError, _write_atomically
 
 log = logging.getLogger(__name__)
 
-FILE_NAME = "target"
+FOLDER_NAME = "targets"
 RETRY_SECONDS = 60.0
-_SIGNATURE = b"edgetrack target 1\n"
-_MAX_BYTES = 2**28
+FIRST_REFRESH_SECONDS, REFRESH_SECONDS = 60.0, 3600.0
+ACQUIRED_SECONDS = 600.0
+"""In a busy scene `--acquire motion` picks all day long, so its picks are saved no more often than this."""
+_VERSION = 1
+_MAX_INDEX_BYTES = 2**16
 _CLOSE_SECONDS = 0.3
 
 
-class SavedTarget:
-    """`choice` is whatever decided the target, as plain data. A target saved under another choice is not loaded."""
+class SavedTargets:
+    """`choice` is the targets that the settings ask for, and `view` the camera's flips, both as plain data."""
 
-    def __init__(self, folder: Path, choice: dict[str, Any]) -> None:
-        self.path = folder / FILE_NAME
-        self._choice = json.dumps(choice, sort_keys=True)
-        self._closed = threading.Event()
-        self._writer: threading.Thread | None = None
+    def __init__(self, state_directory: Path, choice: list[Any], view: list[Any]) -> None:
+        self._folder = state_directory / FOLDER_NAME
+        self._index = self._folder / "index.json"
+        self._settings = json.loads(json.dumps({"version": _VERSION, "choice": choice, "view": view}))
+        self._written: dict[int, Target | None] = {}
+        self._written_index: object = None
+        self.last_id = 0
 
-    def load(self, size: tuple[int, int]) -> tuple[Frame, Box] | None:
-        """Return the saved frame and box, if they were saved under this choice and frame size."""
+    def load(self) -> list[Command]:
+        """Return the commands that resume the saved targets. Files that cannot be used are renamed, never deleted."""
+        paths = []
+        with contextlib.suppress(OSError):
+            paths = [path for path in self._folder.iterdir() if re.fullmatch(r"[1-9]\d{0,4}\.target", path.name)]
+            for draft in self._folder.glob(".target-*"):  # Left by a power cut.
+                draft.unlink()
+        still_wanted = self._read_index()
+        commands: list[Command] = []
+        for path in sorted(paths, key=lambda path: int(path.stem)):
+            number = int(path.stem)
+            if not still_wanted or number > MAX_ID or len(commands) == MAX_TARGETS:
+                log.info("the settings ask for other targets or another view; %s", _set_aside(path, ".old"))
+                self._written[number] = None
+                continue
+            try:
+                self._written[number] = target = Target.load(path)
+            except (OSError, TargetError) as error:
+                log.warning("cannot resume a target: %s; %s", error, _set_aside(path, ".damaged"))
+            else:
+                commands.append(Command("load", number, target=target.to_bytes(), origin="restart"))
+        if commands:
+            log.info("looking for the saved targets: %s", ", ".join(str(command.id) for command in commands))
+        return commands
+
+    def write(self, targets: dict[int, Target], last_id: int) -> None:
+        """Bring the folder up to date, touching only the files that differ."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for number in self._written.keys() - targets.keys():
+            self._path(number).unlink(missing_ok=True)
+            del self._written[number]
+        index = self._settings | {"last_id": last_id}
+        if index != self._written_index:
+            _write_atomically(self._index, json.dumps(index).encode())
+            self._written_index = index
+        for number, target in targets.items():
+            earlier = self._written.get(number)
+            if earlier is None or earlier.views != target.views:
+                target.save(self._path(number))
+                self._written[number] = target
+
+    def _path(self, number: int) -> Path:
+        return self._folder / f"{number}.target"
+
+    def _read_index(self) -> bool:
+        """Say whether the saved targets still suit the settings. Without a sound index they are taken to."""
         try:
-            if self.path.stat().st_size > _MAX_BYTES:
-                raise ValueError("it is too large")
-            choice, frame, box = _decode(self.path.read_bytes())
+            with self._index.open("rb") as file:
+                index = json.loads(file.read(_MAX_INDEX_BYTES))
+            if index["version"] != _VERSION:
+                raise ValueError(f"it is not of format version {_VERSION}")
+            self._written_index, self.last_id = index, int(index["last_id"]) % (MAX_ID + 1)
+            return index["view"] == self._settings["view"] and self._settings["choice"] in ([], index["choice"])
         except (FileNotFoundError, NotADirectoryError):
-            return None
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            aside = self.path.with_suffix(".damaged")
-            with contextlib.suppress(OSError):  # On a read-only disk it stays where it is.
-                self.path.replace(aside)
-            log.warning("cannot use the saved target %s (%s); setting it aside as %s", self.path, error, aside.name)
-            return None
-        if choice != self._choice or frame_size(frame) != size:
-            log.info("the box or the camera's view has changed, so the saved target is replaced")
-            return None
-        return frame, box
+            pass
+        except (OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+            log.warning("cannot use %s (%s); %s", self._index, error, _set_aside(self._index, ".damaged"))
+        return True
 
-    def save(self, frame: Frame, box: Box) -> None:
-        """Copy the frame now, and write it in the background: an SD card can take seconds to sync."""
-        data = _encode(self._choice, frame, box)
-        self._writer = threading.Thread(target=self._keep_writing, args=(data,), name="save target", daemon=True)
+
+def _set_aside(path: Path, suffix: str) -> str:
+    with contextlib.suppress(OSError):  # On a read-only disk it stays where it is.
+        path = path.replace(path.with_name(path.name + suffix))
+    return f"it is kept as {path}"
+
+
+class Saver:
+    """An output that decides when to save, and writes in the background: an SD card can take seconds to sync."""
+
+    def __init__(self, saved: SavedTargets, follower: Follower) -> None:
+        self._saved, self._follower = saved, follower
+        self._due, self._refresh, self._next_acquired = math.inf, REFRESH_SECONDS, -math.inf
+        self._latest: tuple[dict[int, Target], int] = {}, 0
+        self._wake, self._closed = threading.Event(), False
+        self._writer = threading.Thread(target=self._keep_writing, args=(self._latest,), name="save", daemon=True)
         self._writer.start()
 
-    def close(self) -> None:
-        self._closed.set()
-        if self._writer:
-            self._writer.join(_CLOSE_SECONDS)
-
-    def _keep_writing(self, data: bytes) -> None:
-        warned = False
-        while True:
-            try:
-                _write_atomically(self.path, data)
-            except OSError as error:
-                if not warned:
-                    log.warning("cannot save %s: %s; until then a restart picks anew", self.path, error.strerror)
-                warned = True
-                if self._closed.wait(RETRY_SECONDS):
-                    return
+    def send(self, report: Report) -> None:
+        now = report.captured
+        for command in report.commands:
+            if command.origin == "restart":
+                self._due = min(self._due, now + REFRESH_SECONDS)
+            elif command.origin == "acquire" and now < self._next_acquired:
+                self._due = min(self._due, self._next_acquired)
             else:
-                log.info("saved the target; to pick another, delete %s and restart", self.path)
+                self._due, self._refresh = now, FIRST_REFRESH_SECONDS
+        if now >= self._due:
+            self._due, self._refresh = now + self._refresh, REFRESH_SECONDS
+            self._next_acquired = now + ACQUIRED_SECONDS
+            follower = self._follower
+            self._latest = {number: follower.target(number) for number in follower.results}, follower.last_id
+            self._wake.set()
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+        self._writer.join(_CLOSE_SECONDS)
+
+    def _keep_writing(self, done: object) -> None:
+        failing = False
+        while True:
+            self._wake.wait(RETRY_SECONDS if failing else None)
+            self._wake.clear()
+            closed, latest = self._closed, self._latest
+            try:
+                if latest is not done:
+                    self._saved.write(*latest)
+            except OSError as error:
+                if not failing:
+                    log.warning("cannot save the targets: %s; trying again every minute", error)
+                failing = True
+            else:
+                done, failing = latest, False
+            if closed:
                 return
-
-
-def _encode(choice: str, frame: Frame, box: Box) -> bytes:
-    planes = frame if isinstance(frame, YUV420) else (frame,)
-    header = json.dumps({"choice": choice, "box": box, "shapes": [plane.shape for plane in planes]})
-    body = b"".join([header.encode(), b"\n", *(plane.tobytes() for plane in planes)])
-    return _SIGNATURE + _checksum(body) + body
-
-
-def _decode(data: bytes) -> tuple[str, Frame, Box]:
-    if not data.startswith(_SIGNATURE):
-        raise ValueError("it is not in this version's format")
-    checksum, body = data[len(_SIGNATURE) :][:4], data[len(_SIGNATURE) + 4 :]
-    if checksum != _checksum(body):
-        raise ValueError("its checksum is wrong")
-    line, _, pixels = body.partition(b"\n")
-    header = json.loads(line)
-    planes, offset = [], 0
-    for shape in header["shapes"]:
-        planes.append(np.frombuffer(pixels, np.uint8, math.prod(shape), offset).reshape(shape))
-        offset += planes[-1].size
-    frame = planes[0] if len(planes) == 1 else YUV420(*planes)
-    return header["choice"], frame, checked_box(header["box"], frame_size(frame))
-
-
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(4)
-
-
-def _write_atomically(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".new")  # A fixed name, so that crashes cannot pile drafts up.
-    try:
-        # The file holds a picture from the camera, so it is for its owner alone.
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)

@@ -21,8 +21,10 @@ RESULT = edgetrack.Result((100.0, 50.5, 40.0, 30.25), "tracking", 0.875, (12.5, 
 
 
 def report(frame=0, target=RESULT, state=None, captured=None):
-    state = state or (target.state if target else "no_target")
-    return Report(state, frame, (320, 240), frame / 30, time.monotonic() if captured is None else captured, target)
+    """`target` is one result, a dict of them by id, or None."""
+    targets = target if isinstance(target, dict) else {1: target} if target else {}
+    state = state or next((each.state for each in targets.values()), "no_target")
+    return Report(state, frame, (320, 240), frame / 30, time.monotonic() if captured is None else captured, targets)
 
 
 def frames_of(source):

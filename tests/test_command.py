@@ -58,6 +58,16 @@ def test_a_folder_of_images_replays_as_its_clip_does(clip, tmp_path):
     assert lefts[1] == pytest.approx(lefts[0], abs=2)
 
 
+def test_a_saved_target_is_loaded_beside_a_box(clip, tmp_path):
+    tracker = edgetrack.Tracker()
+    tracker.init(next(frames_of(Clip(clip))).frame, (140, 100, 40, 40))
+    tracker.save(tmp_path / "a.target")
+    with Receiver() as receiver:
+        assert main(["--replay", clip, "--box", BOX, f"--load={tmp_path}/a.target", "--udp", receiver.address]) == 0
+        drawn, loaded = receiver.waiting()[-1]["targets"]
+    assert (loaded["id"], loaded["state"], loaded["box"]) == (2, "tracking", pytest.approx(drawn["box"], abs=4))
+
+
 def test_realtime_waits_for_each_frames_moment(clip, monkeypatch):
     clock, wait = [0.0], threading.Event.wait
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
@@ -81,6 +91,8 @@ def test_realtime_waits_for_each_frames_moment(clip, monkeypatch):
         (f"--replay absent.avi --box {BOX} --output new.csv", 1, "cannot read absent.avi"),
         ("--camera --box 700,0,9,9 --check", 2, "inside the 640x480 frame"),
         ("--demo --components 3", 2, "--components must be"),
+        ("--demo --load old.csv", 2, "old.csv: not an edgetrack target"),
+        ("--demo --load absent", 2, "cannot read absent"),
         ("--demo --seed", 2, "expected one argument"),
     ],
 )

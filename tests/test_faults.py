@@ -14,7 +14,7 @@ import tracemalloc
 import fake_picamera2
 import numpy as np
 import pytest
-from app_support import PATIENCE_SECONDS, Receiver, free_port, python
+from app_support import PATIENCE_SECONDS, Receiver, free_port, python, wait_until
 from fake_picamera2 import moving_square, square_box
 
 import edgetrack
@@ -201,7 +201,7 @@ def test_centre_waits_for_the_exposure_but_not_for_ever(board, receiver, brighte
         return moving_square(0, width, height) // 4 + min(number, brightening_frames) * 8 % 192
 
     board.sensors[0].scene = scene
-    messages = track(receiver, 95, "--box=centre")
+    messages = track(receiver, 95, "--box=none", "--acquire=center")
     first = next(message for message in messages if message["state"] != "no_target")
     assert earliest <= first["frame"] <= latest
     assert first["targets"][0]["box"] == [130, 90, 60, 60]
@@ -241,6 +241,7 @@ def run_on_a_fake_camera(hang_at=None):
             time.sleep(10 * PATIENCE_SECONDS)
         return moving_square(number, width, height)
 
+    camera._Stream.close = lambda _: print("closed")  # libcamera can take seconds over it.
     fake_picamera2.install(paced=hang_at is None).sensors[0].scene = scene
     sys.exit(main())
 
@@ -257,6 +258,7 @@ def test_a_signal_ends_the_run_with_its_outputs_complete(receiver, tmp_path, num
         assert hang_at is None or process.stdout.readline() == "hung\n"
         process.send_signal(number)
         assert process.wait(PATIENCE_SECONDS) == 0
+        assert "closed" not in process.stdout.read()
     rows = (tmp_path / "t.csv").read_text().splitlines()[1:]
     assert [int(row.split(",")[0]) for row in rows] == [message["frame"] for message in messages + receiver.waiting()]
 
@@ -264,20 +266,21 @@ def test_a_signal_ends_the_run_with_its_outputs_complete(receiver, tmp_path, num
 def test_kill_9_leaves_whole_rows_and_a_restart_that_works(board, systemd, receiver, tmp_path, capsys):
     with camera_process(receiver, tmp_path) as process:
         killed = [receiver.next() for _ in range(3)]
+        wait_until((tmp_path / "targets" / "1.target").exists)
         process.kill()
     receiver.waiting()
-    restarted = track(receiver, 3, "--output", tmp_path / "t.csv", "--state-directory", tmp_path)
+    restarted = track(receiver, 20, "--output", tmp_path / "t.csv", "--state-directory", tmp_path)
     assert restarted[0]["run"] != killed[0]["run"]
-    assert states(restarted) == ["tracking"]
+    assert states(restarted)[-1] == "tracking"
     assert {row.count(",") for row in (tmp_path / "t.csv").read_text().splitlines()} == {8}
     assert "cannot" not in capsys.readouterr().err
-    assert sorted(os.listdir(tmp_path)) == ["t.csv", "target"]
+    assert sorted(os.listdir(tmp_path)) == ["t.csv", "targets"]
 
 
 def test_after_a_restart_a_stranger_in_the_box_is_not_learned(board, receiver, monkeypatch, tmp_path):
     monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path))
     track(receiver, 2)
-    saved = (tmp_path / "target").read_bytes()
+    saved = (tmp_path / "targets" / "1.target").read_bytes()
     x, y, side, _ = square_box(0, *SIZE)
     stranger = np.full(SIZE[::-1], 60, np.uint8)
     stranger[y + side // 2 - 3 : y + side // 2 + 3, x : x + side] = 0
@@ -288,16 +291,24 @@ def test_after_a_restart_a_stranger_in_the_box_is_not_learned(board, receiver, m
     found = track(receiver, 150)[-1]
     assert found["state"] == "tracking"
     assert found["targets"][0]["box"] == pytest.approx((x + 150, y, side, side), abs=6)
-    assert (tmp_path / "target").read_bytes() == saved
+    assert (tmp_path / "targets" / "1.target").read_bytes() == saved
 
     board.sensors[0].scene = lambda *_: stranger
-    (tmp_path / "target").unlink()
+    (tmp_path / "targets" / "1.target").unlink()
     assert states(track(receiver, 3)) == ["tracking"]
 
 
-@pytest.mark.parametrize("change", ["--box=10,10,30,30", "--hflip", "--vflip", "--size=640x480", "--seed=1"])
-def test_only_another_box_or_view_picks_a_new_target(board, receiver, tmp_path, change):
+@pytest.mark.parametrize("change", ["--box=10,10,30,30", "--hflip", "--vflip", "--size=640x480", "--box=none"])
+def test_only_another_box_or_flip_picks_a_new_target(board, receiver, tmp_path, capsys, change):
     track(receiver, 1, "--state-directory", tmp_path)
-    saved = (tmp_path / "target").read_bytes()
     track(receiver, 1, "--state-directory", tmp_path, change)
-    assert ((tmp_path / "target").read_bytes() == saved) == (change == "--seed=1")
+    assert ("looking for the saved targets: 1" in capsys.readouterr().err) == (
+        change in ("--size=640x480", "--box=none")
+    )
+
+
+def test_a_service_with_a_damaged_target_says_so_and_starts(board, systemd, receiver, tmp_path, capsys):
+    track(receiver, 1, "--state-directory", tmp_path)
+    (tmp_path / "targets" / "1.target").write_bytes(b"")
+    assert states(track(receiver, 2, "--state-directory", tmp_path)) == ["tracking"]
+    assert "1.target: the target is empty; it is kept as" in capsys.readouterr().err

@@ -1,79 +1,113 @@
 import os
-import random
 import signal
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import pytest
-from app_support import PATIENCE_SECONDS, in_namespace, python, wait_until
+from app_support import PATIENCE_SECONDS, in_namespace, python, report, wait_until
+from control_support import scene
 
-from edgetrack import YUV420, saved_target
-from edgetrack.saved_target import SavedTarget
+import edgetrack
+from edgetrack import saved_target
+from edgetrack.commands import Command
+from edgetrack.follower import Follower
+from edgetrack.saved_target import SavedTargets, Saver
+from edgetrack.sources.base import Capture
 
-BOX = (1.5, 2.0, 10.0, 12.0)
-SIZE = (160, 120)
-BUFFER = np.random.default_rng(0).integers(0, 256, (180, 256), dtype=np.uint8)
-GREY = BUFFER[:120, :160]
-
-
-def save(folder, frame=GREY, box=BOX):
-    saved = SavedTarget(folder, {"box": "centre"})
-    saved.save(frame, box)
-    saved._writer.join(PATIENCE_SECONDS)
-    return saved.path
+CHOICE, VIEW = [(40, 60, 40, 40)], [False, False]
 
 
-def load(folder):
-    return SavedTarget(folder, {"box": "centre"}).load(SIZE)
+def following(*lefts):
+    follower = Follower(edgetrack.Tracker, [Command("add", box=(left, 60, 40, 40)) for left in lefts])
+    follower.follow(Capture(scene((40, 60), (140, 60)), 0))
+    return follower
 
 
-@pytest.mark.parametrize("frame", [GREY, np.dstack([GREY, ~GREY, GREY]), YUV420.from_buffer(BUFFER, 160)])
-def test_each_kind_of_frame_comes_back_and_only_its_owner_can_see_it(tmp_path, frame):
-    assert load(tmp_path / "state") is None
-    assert save(tmp_path / "state", frame).stat().st_mode & 0o777 == 0o600
-    loaded, box = load(tmp_path / "state")
-    assert (type(loaded), box) == (type(frame), BOX)
-    np.testing.assert_equal(loaded, frame)
+def save(folder, *lefts):
+    saved, follower = SavedTargets(folder, CHOICE, VIEW), following(*lefts)
+    saved.load()
+    saved.write({number: follower.target(number) for number in follower.results}, follower.last_id)
 
 
-def test_any_damage_is_reported_and_the_file_set_aside(tmp_path, caplog):
-    path, generator = save(tmp_path), random.Random(0)
-    good = path.read_bytes()
-    places = [*range(120), *generator.sample(range(len(good)), 20)]
-    flipped = [good[:at] + bytes([good[at] ^ 1 << generator.randrange(8)]) + good[at + 1 :] for at in places]
-    for damaged in [*flipped, *(good[:at] for at in places), good.replace(b"target 1", b"target 2")]:
-        caplog.clear()
-        path.write_bytes(damaged)
-        assert load(tmp_path) is None
-        assert f"cannot use the saved target {path}" in caplog.text
-        assert not path.exists()
-        assert (tmp_path / "target.damaged").read_bytes() == damaged
+def resumed(folder, choice=CHOICE, view=VIEW):
+    commands = SavedTargets(folder, choice, view).load()
+    return {command.id: edgetrack.Target.from_bytes(command.target).box[0] for command in commands}
+
+
+def test_targets_come_back_under_their_ids_and_dropped_ones_do_not(tmp_path):
+    assert resumed(tmp_path) == {}
+    save(tmp_path, 40, 140)
+    assert resumed(tmp_path) == {1: 40, 2: 140}
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "targets").iterdir()} == {0o600}
+    save(tmp_path, 140)
+    assert resumed(tmp_path) == {1: 140}
+
+
+def test_an_unchanged_target_is_not_written_again(tmp_path):
+    save(tmp_path, 40)
+    before = {path: path.stat().st_ino for path in (tmp_path / "targets").iterdir()}
+    save(tmp_path, 40)
+    assert {path: path.stat().st_ino for path in before} == before
+
+
+@pytest.mark.parametrize(
+    ("choice", "view", "kept"), [([], VIEW, True), ([(1, 2, 3, 4)], VIEW, False), (CHOICE, [True, False], False)]
+)
+def test_only_other_boxes_or_flips_set_the_targets_aside(tmp_path, choice, view, kept):
+    save(tmp_path, 40)
+    assert bool(resumed(tmp_path, choice, view)) == kept
+    assert (tmp_path / "targets" / "1.target.old").exists() != kept
+
+
+@pytest.mark.parametrize(("name", "rest"), [("1.target", {2: 140}), ("index.json", {1: 40, 2: 140})])
+def test_a_damaged_file_is_named_and_kept_and_the_rest_resume(tmp_path, caplog, name, rest):
+    save(tmp_path, 40, 140)
+    path = tmp_path / "targets" / name
+    path.write_bytes(damaged := path.read_bytes()[:-5])
+    assert resumed(tmp_path) == rest
+    assert f"it is kept as {path}.damaged" in caplog.text
+    save(tmp_path, 40)
+    assert Path(f"{path}.damaged").read_bytes() == damaged
+
+
+def seconds_of_saves(origin, seconds_of_commands):
+    follower, seconds = following(40), []
+    with closing(Saver(type("Disk", (), {"write": lambda *_: None})(), follower)) as saver:
+        follower.target = lambda _: seconds.append(second)
+        for second in range(7500):
+            commands = (Command("add", origin=origin),) * (second in seconds_of_commands)
+            saver.send(report(captured=second)._replace(commands=commands))
+    return seconds
+
+
+def test_saves_are_rare():
+    assert seconds_of_saves("api", {0, 10}) == [0, 10, 70, 3670, 7270]
+    assert seconds_of_saves("restart", {0}) == [3600, 7200]
+    assert len(seconds_of_saves("acquire", range(0, 7500, 15))) <= 2 * 13
 
 
 def die_while_saving(folder, step):
     setattr(os, step, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
-    save(Path(folder), box=(5, 5, 5, 5))
+    save(Path(folder), 140)
 
 
 @pytest.mark.parametrize("step", ["fsync", "replace"])
 def test_kill_9_in_mid_save_leaves_the_earlier_target(tmp_path, step):
-    save(tmp_path)
+    save(tmp_path, 40)
     with python("-c", f"import test_saved_target as t; t.die_while_saving('{tmp_path}', '{step}')") as child:
         assert child.wait(PATIENCE_SECONDS) == -signal.SIGKILL
-    assert load(tmp_path)[1] == BOX
-    save(tmp_path)
-    assert os.listdir(tmp_path) == ["target"]
+    assert resumed(tmp_path) == {1: 40}
+    assert sorted(os.listdir(tmp_path / "targets")) == ["1.target", "index.json"]
 
 
 def save_on_a_bad_disk(folder):
     """Runs on a disk of its own, which is mended as soon as the failure is logged."""
     saved_target.RETRY_SECONDS = 0.01
-    with closing(SavedTarget(Path(folder), {"box": "centre"})) as saved:
-        saved_target.log.addFilter(lambda _: os.system(f"mount -o remount,rw,size=1m {folder}") == 0)
-        saved.save(GREY, BOX)
-        wait_until(saved.path.exists)
-    print(load(Path(folder))[1])
+    saved_target.log.addFilter(lambda _: os.system(f"mount -o remount,rw,size=1m {folder}") == 0)
+    with closing(Saver(SavedTargets(Path(folder), CHOICE, VIEW), follower := following(40))) as saver:
+        saver.send(report()._replace(commands=follower.take_applied()))
+        wait_until(Path(folder, "targets", "1.target").exists)
+    print(resumed(Path(folder)))
 
 
 @pytest.mark.parametrize(
@@ -84,4 +118,4 @@ def test_a_bad_disk_is_reported_and_the_target_saved_once_it_mends(tmp_path, opt
     with python("-c", f"import test_saved_target as t; t.save_on_a_bad_disk('{tmp_path}')", prefix=disk) as child:
         out, err = child.communicate(timeout=2 * PATIENCE_SECONDS)
     assert reason in err
-    assert out == f"{BOX}\n"
+    assert out == "{1: 40.0}\n"

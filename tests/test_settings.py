@@ -26,9 +26,11 @@ def stored(tmp_path):
     return read
 
 
-def test_the_shipped_file_sets_three_keys():
-    assert tomllib.loads(SHIPPED.read_text()) == {"camera": 0, "box": "centre", "udp": ["127.0.0.1:5005"]}
-    assert parse("--config", SHIPPED) == Settings(camera=0, box="centre", udp=(("127.0.0.1", 5005),))
+def test_the_shipped_file_sets_four_keys():
+    assert list(tomllib.loads(SHIPPED.read_text())) == ["camera", "acquire", "udp", "web"]
+    assert parse("--config", SHIPPED) == (
+        Settings(camera=0, acquire="center", udp=(("127.0.0.1", 5005),), web=("127.0.0.1", 5080))
+    )
 
 
 def test_the_shipped_file_shows_every_setting_with_its_default_or_a_valid_example():
@@ -55,11 +57,12 @@ def test_flags_and_file_mean_the_same(stored):
         'gain = 2.5\nfocus = 0\nudp = ["[::1]:9", "pi.local:5005"]\nudp_format = "binary"\npreset = "fast"\n'
         "seed = 18446744073709551615"
     )
-    assert (from_flags.box, from_flags.udp) == ((-5, 10.5, 40, 30), (("::1", 9), ("pi.local", 5005)))
+    assert (from_flags.box, from_flags.udp) == (((-5, 10.5, 40, 30),), (("::1", 9), ("pi.local", 5005)))
 
 
 def test_flags_win(stored):
-    file = 'camera = 0\nbox = "centre"\nhflip = true\nudp = ["a:1"]\ncomponents = 9\nseed = 4\nexposure = 100'
+    file = 'camera = 0\nbox = [1, 2, 3, 4]\nload = "a"\n'
+    file += 'hflip = true\nudp = ["a:1"]\ncomponents = 9\nseed = 4\nexposure = 100'
     assert stored(file, "--no-hflip", "--box", "none", "--udp", "b:2", "--preset", "fast", "--exposure", "auto") == (
         Settings(camera=0, udp=(("b", 2),), preset="fast", seed=4)
     )
@@ -69,7 +72,13 @@ def test_flags_win(stored):
 
 @pytest.mark.parametrize("box", ['"1,2,3,4"', '"1, 2, 3, 4"', '"1 2\t3 4"', '"(1, 2, 3, 4)"', "[1.0, 2, 3, 4]"])
 def test_a_box_as_people_type_it(stored, box):
-    assert stored(f"demo = true\nbox = {box}").box == (1, 2, 3, 4)
+    assert stored(f"demo = true\nbox = {box}").box == ((1, 2, 3, 4),)
+
+
+def test_several_boxes_and_either_spelling_of_centre(stored):
+    from_flags = parse("--demo", "--box", "1,2,3,4", "--box", "-5,6,7,8", "--acquire", "centre")
+    assert from_flags == stored('demo = true\nbox = [[1, 2, 3, 4], "-5,6,7,8"]\nacquire = "center"')
+    assert from_flags.box == ((1, 2, 3, 4), (-5, 6, 7, 8))
 
 
 def test_a_file_saved_on_windows_reads_the_same(stored):
@@ -77,7 +86,8 @@ def test_a_file_saved_on_windows_reads_the_same(stored):
 
 
 def test_paths_in_a_file_start_from_its_folder(stored, tmp_path):
-    settings = stored('replay = "clips/a.mp4"\noutput = "-"')
+    settings = stored('replay = "clips/a.mp4"\noutput = "-"\nload = ["a.target"]')
+    assert settings.load == (tmp_path / "a.target",)
     assert (settings.replay, settings.output) == (tmp_path / "clips" / "a.mp4", Path("-"))
 
 
@@ -94,7 +104,8 @@ def test_paths_in_a_file_start_from_its_folder(stored, tmp_path):
         ("rate = nan", "rate must be a number"),
         ('hflip = "yes"', "hflip must be true or false"),
         ('focus = "near"', "focus must be auto or a number"),
-        ('box = "centr"', "box must be .*did you mean centre"),
+        ('box = "centre"', "box must be .*did you mean acquire center"),
+        ("web = 70000", "web must be none or a whole number"),
         ("box = [1, 2, 0, 4]", "box must be"),
         ("box = [1, 2, inf, 4]", "box must be"),
         ("box = [1, 2, 3]", "box must be"),
@@ -133,7 +144,7 @@ def test_a_bad_address_is_refused(address):
         ("lisen", "did you mean listen"),
         ("clip.mp4", "did you mean --replay"),
         ("--demo --box 1 2 3 4", "without spaces"),
-        ("--demo --box 1,2,3,4 --box 5,6,7,8", "give --box once"),
+        ("--demo" + " --box 1,2,3,4" * 9, "at most 8 targets"),
         ("--config absent.toml", "cannot read absent.toml"),
     ],
 )

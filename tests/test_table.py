@@ -19,9 +19,10 @@ def write(path, existing, reports):
 
 
 def test_one_row_per_target_and_frame(tmp_path):
-    reports = [report(0), report(1, None), report(3, RESULT._replace(state="lost"))]
+    reports = [report(0), report(1, None), report(3, {1: RESULT._replace(state="lost"), 4: RESULT})]
     assert write(tmp_path / "t.csv", "refuse", reports) == (
         b"frame,time,id,state,x,y,w,h,confidence\n" + ROW + b"3,0.100000,1,lost,100.00,50.50,40.00,30.25,0.875\n"
+        b"3,0.100000,4,tracking,100.00,50.50,40.00,30.25,0.875\n"
     )
 
 

@@ -64,6 +64,19 @@ def test_years_of_running_and_huge_boxes_still_fit():
     assert wire.decode(wire.encode_binary(old, 2**31 - 1, 2**32 - 1, 1e6))["frame"] == 5
 
 
+def test_eight_targets_fit_one_datagram_and_each_has_its_own_state():
+    wide = RESULT._replace(box=(-1000.0, -1000.0, 3840.0, 2160.0), velocity=(-9999.0, -9999.0))
+    targets = {65528 + place: wide._replace(state="lost" if place == 2 else "tracking") for place in range(8)}
+    crowd = report(10**9, targets)._replace(size=(3840, 2160))
+    as_json, as_binary = (encode(crowd, 2**31 - 1, 10**9, 0.5) for encode in wire.ENCODERS.values())
+    assert len(as_json) < 1400
+    assert len(as_binary) == 64 + 7 * 40
+    assert struct.unpack_from("<IH", as_binary, 64 + 40) == (2, 65530)
+    for datagram in (as_json, as_binary):
+        decoded = {each["id"]: (each["state"], tuple(each["box"])) for each in wire.decode(datagram)["targets"]}
+        assert decoded == {number: (result.state, result.box) for number, result in targets.items()}
+
+
 @pytest.mark.parametrize("datagram", [b"", b"ET", b"\xff\xfe\xfd", b"[1]", b'{"version":2}', b"ET\x01\x09" + bytes(60)])
 def test_anything_else_is_refused(datagram):
     with pytest.raises(ValueError, match="not an edgetrack datagram"):

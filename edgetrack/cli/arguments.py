@@ -10,6 +10,7 @@ from edgetrack.cli import values
 from edgetrack.cli.settings import DEFINITIONS, Settings, SettingsError, combine, flag
 
 SUBCOMMANDS = {
+    "ctl": ("ctl", "see and change the targets of a running edgetrack"),
     "listen": ("listen", "print the datagrams that arrive, and count the gaps"),
     "doctor": ("doctor", "check this board and its camera"),
     "eval": ("evaluate", "score trackers on labelled clips"),
@@ -44,7 +45,7 @@ def build_parser() -> Parser:
             form = {"action": "store_true"}
         elif definition.read is values.switch:
             form = {"action": argparse.BooleanOptionalAction}
-        elif key in ("udp", "box"):
+        elif key in ("udp", "box", "load"):
             form["action"] = "append"
         elif key == "camera":
             form |= {"nargs": "?", "const": 0}
@@ -54,15 +55,11 @@ def build_parser() -> Parser:
 
 def parse(argv: list[str]) -> tuple[Settings, bool]:
     """Return the settings, and whether they are only to be checked."""
-    known, unknown = build_parser().parse_known_args(_join_negative_box(argv))
+    known, unknown = build_parser().parse_known_args(shield_negative_boxes(argv))
     if unknown:
         choices = [*map(flag, [*DEFINITIONS, "config", "check", "help", "version"]), *SUBCOMMANDS]
         raise SettingsError(f"unknown argument {unknown[0]!r}{_hint(unknown[0], choices)}")
     flags = vars(known)
-    if "box" in flags:
-        flags["box"], *others = flags["box"]
-        if others:
-            raise SettingsError("give --box once: each edgetrack process follows one target")
     file, check = flags.pop("config"), flags.pop("check")
     return combine(flags, file), check
 
@@ -75,12 +72,6 @@ def _hint(word: str, choices: list[str]) -> str:
     return "; did you mean --replay?" if "." in word and word[0] != "-" else values.suggestion(word, choices)
 
 
-def _join_negative_box(argv: list[str]) -> list[str]:
-    """argparse would take the box -5,10,40,40 for a flag."""
-    joined: list[str] = []
-    for word in argv:
-        if joined[-1:] == ["--box"] and re.match(r"-[\d.]", word):
-            joined[-1] += f"={word}"
-        else:
-            joined.append(word)
-    return joined
+def shield_negative_boxes(argv: list[str]) -> list[str]:
+    """argparse would take the box -5,10,40,40 for a flag, but not with a space in front."""
+    return [f" {word}" if re.match(r"-[\d.]+,", word) else word for word in argv]

@@ -8,19 +8,17 @@ import signal
 import socket
 import struct
 import sys
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from edgetrack.cli import values
 from edgetrack.cli.arguments import Parser
-from edgetrack.cli.settings import SettingsError
+from edgetrack.cli.settings import checked
 from edgetrack.outputs import wire
 from edgetrack.outputs.udp import look_up
 
 DEFAULT_PORT = 5005
 _REMEMBERED_RUNS = 256
 _RECEIVE_BUFFER_BYTES = 2**22  # A replay that runs flat out sends faster than a terminal scrolls.
-_Value = TypeVar("_Value")
 
 
 class Tally:
@@ -70,12 +68,12 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--count", metavar="N", help="stop after N datagrams")
     parser.add_argument("--timeout", metavar="SECONDS", help="stop after this long a silence")
     options = parser.parse_args(argv)
-    count = _checked("--count", values.whole(1, 10**12), options.count) if options.count else math.inf
-    timeout = _checked("--timeout", values.real(0.001, 10**6), options.timeout) if options.timeout else None
+    count = checked("--count", values.whole(1, 10**12), options.count) if options.count else math.inf
+    timeout = checked("--timeout", values.real(0.001, 10**6), options.timeout) if options.timeout else None
     if options.address.isdecimal():
-        host, port = "", _checked("the port", values.whole(1, 65535), options.address)
+        host, port = "", checked("the port", values.whole(1, 65535), options.address)
     else:
-        host, port = _checked("the address", values.address, options.address)
+        host, port = checked("the address", values.address, options.address)
 
     tally = Tally()
     with contextlib.ExitStack() as stack:
@@ -92,13 +90,6 @@ def main(argv: list[str]) -> int:
                 _show(receiver.recv(65535), tally, options.json)
     print(tally, file=sys.stderr if options.json else sys.stdout)
     return 1 if timeout and not tally.received else 0
-
-
-def _checked(name: str, read: Callable[[object], _Value], text: str) -> _Value:
-    try:
-        return read(text)
-    except ValueError as error:
-        raise SettingsError(f"{name} {error}") from None
 
 
 def _bind(host: str, port: int, stack: contextlib.ExitStack) -> socket.socket:
@@ -138,5 +129,7 @@ def _line(message: dict[str, Any]) -> str:
         raise ValueError("not a report")
     line = "seq {seq:<6d} frame {frame:<6d} {time:9.3f} s  {state:11}".format_map(message)
     for target in message["targets"]:
+        if len(message["targets"]) > 1:
+            line += f" [{target['id']:d} {'tracking' if target['state'] == 'tracking' else 'lost'}]"
         line += " box {:.1f},{:.1f},{:.1f},{:.1f}  confidence {:.2f} ".format(*target["box"][:4], target["confidence"])
     return line + f" latency {message['latency'] * 1e3:.2f} ms"

@@ -8,6 +8,7 @@ import sys
 from edgetrack import logs
 from edgetrack.cli import arguments, track
 from edgetrack.cli.settings import SettingsError
+from edgetrack.control import ControlError
 from edgetrack.outputs.base import OutputError
 from edgetrack.sources.base import SourceError
 
@@ -20,7 +21,7 @@ def main(argv: list[str] | None = None) -> int:
             status = _dispatch(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
         return status
-    except (SettingsError, SourceError, OutputError) as error:
+    except (SettingsError, SourceError, OutputError, ControlError) as error:
         print(f"edgetrack: {error}", file=sys.stderr)
         return BAD_SETTINGS if isinstance(error, SettingsError) else FAILED
     except KeyboardInterrupt:

@@ -2,17 +2,20 @@
 
 # ruff: noqa: RUF009 (_setting returns a dataclasses.field)
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from edgetrack import methods
 from edgetrack.cli import values
+from edgetrack.commands import MAX_TARGETS
 from edgetrack.frames import Box
 from edgetrack.outputs.table import STANDARD_OUTPUT
 from edgetrack.outputs.wire import ENCODERS
 
 SOURCES = ("camera", "replay", "demo")
 MAX_FILE_BYTES = 2**16
+_Value = TypeVar("_Value")
 _NO_SECTIONS = "; the file has no [sections], so put every key at the top level"
 
 
@@ -45,9 +48,14 @@ class Settings:
     frames: int | None = _setting(
         "source", None, values.whole(1, 10**12), "N", "stop after N frames")
 
-    box: Box | Literal["centre"] | None = _setting(
-        "tracking", None, values.box, "X,Y,W,H",
-        "the target in the first frame, in pixels from the top left; centre for what is in the middle; or none")
+    box: tuple[Box, ...] = _setting(
+        "tracking", (), values.boxes, "X,Y,W,H",
+        f"a target in the first frame, in pixels from the top left; repeat it for up to {MAX_TARGETS}")
+    load: tuple[Path, ...] = _setting(
+        "tracking", (), values.paths, "FILE", "a saved target to search for; repeat it for several")
+    acquire: Literal["center", "motion"] | None = _setting(
+        "tracking", None, values.acquirer, "HOW",
+        "without a target, choose one: center for what is in the middle, or motion for the first thing that moves")
     method: str = _setting(
         "tracking", methods.DEFAULT_METHOD, values.one_of(methods.METHODS), "M",
         f"one of {', '.join(methods.METHODS)} (default {methods.DEFAULT_METHOD})")
@@ -68,6 +76,13 @@ class Settings:
     overwrite: bool = _setting(
         "output", False, values.switch, None, "replace the table if it exists")
 
+    web: tuple[str, int] | None = _setting(
+        "control", None, values.or_word("none", None, values.web_address), "[HOST:]PORT",
+        "serve the page and the API that choose targets; to this machine alone, unless HOST is given, as 0.0.0.0")
+    state_directory: Path | None = _setting(
+        "control", None, values.path, "FOLDER",
+        "keep the page's token here, and a camera's targets for the next start (default: systemd's STATE_DIRECTORY)")
+
     size: tuple[int, int] = _setting(
         "camera", (640, 480), values.size, "WxH", "the frame size in pixels (default 640x480)")
     rate: float = _setting(
@@ -84,9 +99,6 @@ class Settings:
     focus: float | Literal["auto"] | None = _setting(
         "camera", None, values.or_word("auto", "auto", values.real(0, 100)), "D",
         "auto, or a fixed focus in dioptres: 0 is infinity and 2 is half a metre (default: the lens is left alone)")
-    state_directory: Path | None = _setting(
-        "camera", None, values.path, "FOLDER",
-        "save the target here, and look for it again after a restart (default: systemd's STATE_DIRECTORY)")
 # fmt: on
 
 
@@ -105,6 +117,8 @@ def combine(flags: dict[str, object], file: Path | None) -> Settings:
     stored = read_file(file) if file else {}
     if _sources(given):
         stored = {key: value for key, value in stored.items() if key not in SOURCES}
+    if given.keys() & {"box", "load"}:
+        stored = {key: value for key, value in stored.items() if key not in ("box", "load")}
     if "preset" in given:
         stored.pop("components", None)
 
@@ -119,7 +133,10 @@ def combine(flags: dict[str, object], file: Path | None) -> Settings:
         raise SettingsError(f"{place}choose one source, not {' and '.join(names)}")
     if sources != ["camera"] and (unused := [key for key in given if DEFINITIONS[key].group == "camera"]):
         raise SettingsError(f"{flag(unused[0])} works only with --camera")
-    return Settings(**chosen)
+    settings = Settings(**chosen)
+    if (count := len(settings.box) + len(settings.load)) > MAX_TARGETS:
+        raise SettingsError(f"there can be at most {MAX_TARGETS} targets, not {count}")
+    return settings
 
 
 def read_file(file: Path) -> dict[str, Any]:
@@ -131,6 +148,8 @@ def read_file(file: Path) -> dict[str, Any]:
         if isinstance(value, dict):
             raise SettingsError(f"{file}: [{key}] is a section{_NO_SECTIONS}")
         read = _read(key, value, f"{file}: {key}")
+        if key == "load":
+            read = tuple(file.parent / path for path in read)
         stored[key] = file.parent / read if isinstance(read, Path) and read != STANDARD_OUTPUT else read
     return stored
 
@@ -155,8 +174,12 @@ def _parse(file: Path) -> dict[str, Any]:
 
 
 def _read(key: str, value: object, place: str) -> Any:
+    return checked(place, DEFINITIONS[key].read, value)
+
+
+def checked(place: str, read: Callable[[object], _Value], value: object) -> _Value:
     try:
-        return DEFINITIONS[key].read(value)
+        return read(value)
     except ValueError as error:
         raise SettingsError(f"{place} {error}") from None
 

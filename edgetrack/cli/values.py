@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal, NoReturn, TypeAlias
+from typing import NoReturn, TypeAlias
 
 from edgetrack.frames import MAX_FRAME_SIDE, Box
 
@@ -107,17 +107,34 @@ def size(value: object) -> tuple[int, int]:
     return int(sides[0]), int(sides[1])
 
 
-def box(value: object) -> Box | Literal["centre"] | None:
-    if value in ("centre", "center"):
-        return "centre"
-    if value == "none":
-        return None
+def box(value: object) -> Box:
     numbers = _numbers(value, r"\s*,\s*|\s+")
     if len(numbers) != 4 or not all(map(math.isfinite, numbers)) or min(numbers[2:]) <= 0:
-        hint = suggestion(value, ("centre", "none")) if str(value).isalpha() else ""
-        _refuse("centre, none, or four numbers X,Y,W,H with W and H above zero", value, hint)
+        hint = "; did you mean acquire center?" if str(value).startswith("cent") else ""
+        _refuse("four numbers X,Y,W,H with W and H above zero", value, hint)
     x, y, w, h = numbers
     return x, y, w, h
+
+
+def boxes(value: object) -> tuple[Box, ...]:
+    """One box, a list of boxes, or none."""
+    if value in ("none", ["none"]):
+        return ()
+    several = isinstance(value, list) and not any(isinstance(part, int | float) for part in value)
+    return tuple(map(box, value if several and isinstance(value, list) else [value]))
+
+
+def paths(value: object) -> tuple[Path, ...]:
+    return tuple(map(path, value if isinstance(value, list) else [value]))
+
+
+def acquirer(value: object) -> object:
+    choice = one_of(("center", "motion", "none"))("center" if value == "centre" else value)
+    return None if choice == "none" else choice
+
+
+def web_address(value: object) -> tuple[str, int]:
+    return ("127.0.0.1", whole(1, 65535)(value)) if str(value).isdecimal() else address(value)
 
 
 def address(value: object) -> tuple[str, int]:

@@ -2,16 +2,18 @@
 
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
+from edgetrack.commands import Command
+from edgetrack.frames import Frame
 from edgetrack.tracker import Result
 
 State: TypeAlias = Literal["no_target", "tracking", "lost", "camera_down"]
-TARGET_ID = 1
 
 
 class Report(NamedTuple):
     """What became of one frame, or of one failed attempt to get a frame."""
 
     state: State
+    """With targets, the state of the first."""
     frame: int
     """Counted from 0. While the camera is down, this and `size` stay as they last were."""
     size: tuple[int, int]
@@ -19,7 +21,12 @@ class Report(NamedTuple):
     """Of capture, in seconds since the first report."""
     captured: float
     """The same moment on the `time.monotonic` clock."""
-    target: Result | None
+    targets: dict[int, Result]
+    """By rising id."""
+    commands: tuple[Command, ...] = ()
+    """Those applied since the last report, in order, after the targets were followed into this frame."""
+    pixels: "Frame | None" = None
+    """Lent for the call to `send` alone: an output that keeps the frame, or this report, must copy or drop it."""
 
 
 class OutputError(Exception):

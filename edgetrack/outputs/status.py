@@ -14,8 +14,11 @@ CLEAR_LINE = "\r\x1b[K"
 
 def describe(report: Report, rate: float | None = None) -> str:
     words = report.state.replace("_", " ")
-    if target := report.target:
-        words += " at {:.0f},{:.0f},{:.0f},{:.0f}, confidence {:.2f}".format(*target.box, target.confidence)
+    targets = list(report.targets.values())
+    if len(targets) == 1:
+        words += " at {:.0f},{:.0f},{:.0f},{:.0f}, confidence {:.2f}".format(*targets[0].box, targets[0].confidence)
+    elif targets:
+        words = f"tracking {sum(target.state == 'tracking' for target in targets)} of {len(targets)} targets"
     if report.state != "camera_down":
         words += f", frame {report.frame}" + ("" if rate is None else f", {rate:.1f} frames/s")
     return words

@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 from typing import Literal
 
-from edgetrack.outputs.base import TARGET_ID, OutputError, Report
+from edgetrack.outputs.base import OutputError, Report
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +45,9 @@ class TableOutput:
         self._lock = threading.Lock()  # A forced stop flushes from another thread.
 
     def send(self, report: Report) -> None:
-        if target := report.target:
+        for number, target in report.targets.items():
             state = target.state.encode()
-            self._rows.append(_ROW % (report.frame, report.time, TARGET_ID, state, *target.box, target.confidence))
+            self._rows.append(_ROW % (report.frame, report.time, number, state, *target.box, target.confidence))
         if report.captured >= self._next_flush or len(self._rows) >= _FLUSH_ROWS:
             self._next_flush = report.captured + FLUSH_SECONDS
             self._flush()

@@ -5,15 +5,16 @@ import struct
 import time
 from typing import Any
 
-from edgetrack.outputs.base import TARGET_ID, Report, State
+from edgetrack.outputs.base import Report, State
 from edgetrack.tracker import Result
 
 VERSION = 1
 COUNTER_RANGE = 2**32
 _MAGIC = b"ET"
-_BINARY = struct.Struct("<2sBB5I4H8f")
+_HEADER = struct.Struct("<2sBB5I2H")
+_TARGET = struct.Struct("<2H8f")
+_FURTHER_STATE = struct.Struct("<I")  # The first target's state is the header's.
 STATES: tuple[State, ...] = ("no_target", "tracking", "lost", "camera_down")
-_NO_TARGET = (0,) * 10
 
 # Every field is a number or a fixed word, and a template is several times faster than json.dumps.
 _JSON = (
@@ -26,22 +27,32 @@ _JSON_TARGET = (
 
 
 def encode_json(report: Report, run: int, seq: int, latency: float) -> bytes:
-    state, frame, size, seconds, _, target = report
-    word = state.encode()
-    targets = b""
-    if target:
-        offset = _offset(target, size)
-        targets = _JSON_TARGET % (TARGET_ID, word, *target.box, target.confidence, *target.velocity, *offset)
-    return _JSON % (VERSION, run, seq, frame, word, *size, seconds, time.time() - latency, latency, targets)
+    state, frame, size, seconds = report[:4]
+    targets = _json_targets(report)
+    return _JSON % (VERSION, run, seq, frame, state.encode(), *size, seconds, time.time() - latency, latency, targets)
+
+
+def described_targets(report: Report) -> Any:
+    """The `targets` of the JSON form."""
+    return json.loads(b"[%b]" % _json_targets(report))
+
+
+def _json_targets(report: Report) -> bytes:
+    size = report.size
+    return b",".join(
+        _JSON_TARGET % (number, each.state.encode(), *each.box, each.confidence, *each.velocity, *_offset(each, size))
+        for number, each in report.targets.items()
+    )
 
 
 def encode_binary(report: Report, run: int, seq: int, latency: float) -> bytes:
-    state, frame, size, seconds, _, target = report
-    fields: tuple[float, ...] = _NO_TARGET
-    if target:
-        thousandths = round(target.confidence * 1000)
-        fields = (TARGET_ID, thousandths, *target.box, *target.velocity, *_offset(target, size))
-    return _BINARY.pack(
+    state, frame, size, seconds = report[:4]
+    targets = b""
+    for number, each in report.targets.items():
+        if targets:
+            targets += _FURTHER_STATE.pack(STATES.index(each.state))
+        targets += _TARGET.pack(number, round(each.confidence * 1000), *each.box, *each.velocity, *_offset(each, size))
+    header = _HEADER.pack(
         _MAGIC,
         VERSION,
         STATES.index(state),
@@ -51,8 +62,8 @@ def encode_binary(report: Report, run: int, seq: int, latency: float) -> bytes:
         round(seconds * 1e3) % COUNTER_RANGE,
         min(round(latency * 1e6), COUNTER_RANGE - 1),
         *size,
-        *fields,
     )
+    return header + (targets or bytes(_TARGET.size))
 
 
 ENCODERS = {"json": encode_json, "binary": encode_binary}
@@ -70,17 +81,21 @@ def decode(datagram: bytes) -> dict[str, Any]:
 
 
 def _decode_binary(datagram: bytes) -> dict[str, Any]:
-    fields = _BINARY.unpack(datagram)
-    _, version, code, run, seq, frame, milliseconds, microseconds, width, height, target_id, thousandths = fields[:12]
-    state, floats = STATES[code], list(fields[12:])
-    target = {
-        "id": target_id,
-        "state": state,
-        "box": floats[:4],
-        "confidence": thousandths / 1000,
-        "velocity": floats[4:6],
-        "offset": floats[6:],
-    }
+    _, version, code, run, seq, frame, milliseconds, microseconds, width, height = _HEADER.unpack_from(datagram)
+    state, targets = STATES[code], []
+    records = _FURTHER_STATE.pack(code) + datagram[_HEADER.size :]
+    for code, number, thousandths, *floats in struct.iter_unpack(_FURTHER_STATE.format + _TARGET.format[1:], records):
+        if number:
+            targets.append(
+                {
+                    "id": number,
+                    "state": STATES[code],
+                    "box": floats[:4],
+                    "confidence": thousandths / 1000,
+                    "velocity": floats[4:6],
+                    "offset": floats[6:],
+                }
+            )
     return {
         "version": version,
         "run": run,
@@ -90,7 +105,7 @@ def _decode_binary(datagram: bytes) -> dict[str, Any]:
         "size": [width, height],
         "time": milliseconds / 1e3,
         "latency": microseconds / 1e6,
-        "targets": [target] if target_id else [],
+        "targets": targets,
     }
 
 

@@ -1,0 +1,28 @@
+"""Every change to the set of targets, as plain data. The same frames and commands give the same boxes."""
+
+from typing import Literal, NamedTuple
+
+from edgetrack.frames import Box
+
+MAX_TARGETS = 8
+MAX_ID = 2**16 - 1
+
+
+class Command(NamedTuple):
+    kind: Literal["add", "load", "drop"]
+    id: int | None = None
+    """None means a new id, or for a drop, every target. Adding or loading under an id in use replaces that target."""
+    box: Box | None = None
+    frame: int | None = None
+    """The number of the earlier frame that `box` was drawn on. None is the frame that the command is applied with."""
+    target: bytes | None = None
+    """What to load, from `Target.to_bytes`."""
+    origin: Literal["api", "settings", "restart", "acquire"] = "api"
+
+
+class CommandError(ValueError):
+    """A sound command does not fit the moment. Nothing has changed."""
+
+
+class UnknownTargetError(CommandError):
+    pass

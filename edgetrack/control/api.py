@@ -1,0 +1,201 @@
+"""The routes, as a WSGI application.
+
+The token travels only in a header, never in a cookie, and no reply allows another origin. So a browser adds nothing
+to another site's requests, whatever host name that site has pointed at this machine.
+"""
+
+import hmac
+import json
+import re
+import threading
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+from importlib import resources
+from typing import Any, NamedTuple
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from edgetrack.commands import MAX_ID, Command, CommandError, UnknownTargetError
+from edgetrack.control.desk import Desk, UnavailableError
+from edgetrack.control.pictures import Picture
+from edgetrack.target import Target
+
+MAX_JSON_BYTES = 2**10
+MAX_VIEWERS = 4
+READS_A_SECOND, CHANGES_A_SECOND, BURST_SECONDS = 100, 10, 3
+_JSON, _BYTES = "application/json", "application/octet-stream"
+_PAGE = {
+    "/": ("index.html", "text/html; charset=utf-8"),
+    "/page.css": ("page.css", "text/css; charset=utf-8"),
+    "/page.js": ("page.js", "text/javascript; charset=utf-8"),
+}
+_GUARDS = [
+    ("Cache-Control", "no-store"),
+    (
+        "Content-Security-Policy",
+        "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    ),
+    ("Cross-Origin-Opener-Policy", "same-origin"),
+    ("Cross-Origin-Resource-Policy", "same-origin"),
+    ("Referrer-Policy", "no-referrer"),
+    ("X-Content-Type-Options", "nosniff"),
+]
+
+
+class Reply(NamedTuple):
+    body: bytes
+    kind: str = _JSON
+    status: int = HTTPStatus.OK
+    headers: tuple[tuple[str, str], ...] = ()
+
+
+class Request(NamedTuple):
+    id: int | None
+    kind: str
+    body: bytes
+
+
+class Allowance:
+    """So many requests a second, with some saved up for a burst."""
+
+    def __init__(self, rate: int) -> None:
+        self.rate, self._spent_until, self._lock = rate, 0.0, threading.Lock()
+
+    def take(self) -> bool:
+        with self._lock:
+            now = time.monotonic()
+            if self._spent_until - now >= BURST_SECONDS:
+                return False
+            self._spent_until = max(self._spent_until, now) + 1 / self.rate
+            return True
+
+
+class Api:
+    def __init__(self, desk: Desk, token: str) -> None:
+        self._desk, self._authorization = desk, f"Bearer {token}".encode()
+        folder = resources.files(__package__) / "page"
+        self._page = {path: Reply((folder / name).read_bytes(), kind) for path, (name, kind) in _PAGE.items()}
+        self._reads, self._changes = Allowance(READS_A_SECOND), Allowance(CHANGES_A_SECOND)
+        self._viewers = threading.Semaphore(MAX_VIEWERS)
+        self._routes: dict[str, dict[str, Callable[[Request], Reply]]] = {
+            "/api/status": {"GET": lambda _: _as_json(desk.status())},
+            "/api/snapshot.jpg": {"GET": lambda _: self._picture(self._snapshot)},
+            "/api/view.jpg": {"GET": lambda _: self._picture(Picture.view)},
+            "/api/hold": {"POST": self._hold},
+            "/api/targets": {"POST": self._add, "DELETE": self._drop},
+            "/api/targets/ID": {"GET": self._save, "PUT": self._add, "DELETE": self._drop},
+            "/api/pause": {"POST": lambda _: self._pause(True)},
+            "/api/play": {"POST": lambda _: self._pause(False)},
+        }
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
+        try:
+            reply = self._route(environ)
+        except UnknownTargetError as error:
+            reply = _refusal(HTTPStatus.NOT_FOUND, error)
+        except CommandError as error:
+            reply = _refusal(HTTPStatus.CONFLICT, error)
+        except ValueError as error:
+            reply = _refusal(HTTPStatus.BAD_REQUEST, error)
+        except UnavailableError as error:
+            reply = _refusal(HTTPStatus.SERVICE_UNAVAILABLE, error)
+        headers = [("Content-Type", reply.kind), ("Content-Length", str(len(reply.body))), *reply.headers, *_GUARDS]
+        start_response(f"{reply.status:d} {HTTPStatus(reply.status).phrase}", headers)
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else [reply.body]
+
+    def _route(self, environ: WSGIEnvironment) -> Reply:
+        method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
+        if method in ("GET", "HEAD") and path in self._page:
+            return self._page[path]
+        # Before the allowance, so that a stranger cannot use up the owner's.
+        if not hmac.compare_digest(environ.get("HTTP_AUTHORIZATION", "").encode(), self._authorization):
+            reason = "the token is missing or wrong: `edgetrack ctl url` prints the address that has it"
+            return _refusal(HTTPStatus.UNAUTHORIZED, reason, ("WWW-Authenticate", "Bearer"))
+        allowance = self._reads if method == "GET" else self._changes
+        if not allowance.take():
+            reason = f"more than {allowance.rate} such requests a second"
+            return _refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
+        numbered = re.fullmatch("/api/targets/(.*)", path)
+        methods = self._routes.get("/api/targets/ID" if numbered else path)
+        if methods is None:
+            return _refusal(HTTPStatus.NOT_FOUND, f"there is no such path; there are {', '.join(self._routes)}")
+        if method not in methods:
+            allowed = ", ".join(methods)
+            return _refusal(HTTPStatus.METHOD_NOT_ALLOWED, f"this path takes {allowed}", ("Allow", allowed))
+        kind = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
+        return methods[method](Request(_id(numbered[1]) if numbered else None, kind, environ["wsgi.input"].read()))
+
+    def _picture(self, encode: Callable[[Picture], bytes]) -> Reply:
+        if not self._viewers.acquire(blocking=False):
+            reason = f"{MAX_VIEWERS} others are waiting for a picture"
+            return _refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
+        try:
+            picture = self._desk.picture()
+            return Reply(encode(picture), "image/jpeg", headers=(("Edgetrack-Status", json.dumps(picture.status)),))
+        finally:
+            self._viewers.release()
+
+    def _snapshot(self, picture: Picture) -> bytes:
+        self._desk.hold(picture.number)
+        return picture.snapshot()
+
+    def _hold(self, request: Request) -> Reply:
+        number = _frame(_fields(request, "frame").get("frame"))
+        self._desk.hold(number)
+        return _as_json({"frame": number})
+
+    def _add(self, request: Request) -> Reply:
+        if request.kind == _BYTES:
+            Target.from_bytes(request.body)  # A bad file never reaches the loop.
+            command = Command("load", request.id, target=request.body)
+        else:
+            fields = _fields(request, "box", "frame")
+            box = fields.get("box")
+            if not isinstance(box, list) or len(box) != 4 or any(type(part) is not float for part in box):
+                raise ValueError("box must be four numbers, [x, y, width, height]")
+            frame = None if fields.get("frame") is None else _frame(fields["frame"])
+            command = Command("add", request.id, tuple(box), frame)
+        return _as_json({"id": self._desk.command(command)})
+
+    def _drop(self, request: Request) -> Reply:
+        return _as_json({"id": self._desk.command(Command("drop", request.id))})
+
+    def _save(self, request: Request) -> Reply:
+        return Reply(self._desk.target(request.id or 0).to_bytes(), _BYTES)
+
+    def _pause(self, paused: bool) -> Reply:
+        self._desk.pause(paused)
+        return _as_json({"paused": paused})
+
+
+def _as_json(value: object) -> Reply:
+    return Reply(json.dumps(value).encode() + b"\n")
+
+
+def _refusal(status: HTTPStatus, reason: object, *headers: tuple[str, str]) -> Reply:
+    return _as_json({"error": str(reason)})._replace(status=status, headers=headers)
+
+
+def _fields(request: Request, *names: str) -> dict[str, Any]:
+    """Every number comes back as a float."""
+    if len(request.body) > MAX_JSON_BYTES:
+        raise ValueError(f"JSON may be at most {MAX_JSON_BYTES} bytes; send a saved target as {_BYTES}")
+    try:
+        fields = json.loads(request.body, parse_int=float)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the body is not JSON: {error}") from None
+    if not isinstance(fields, dict) or fields.keys() - names:
+        raise ValueError(f"the body must be a JSON object with no keys but {' and '.join(names)}")
+    return fields
+
+
+def _frame(value: object) -> int:
+    if not isinstance(value, float) or not value.is_integer():
+        raise ValueError("frame must be the whole number that came with a picture")
+    return int(value)
+
+
+def _id(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,5}", text) or not 1 <= int(text) <= MAX_ID:
+        raise ValueError(f"an id is a whole number from 1 to {MAX_ID}")
+    return int(text)

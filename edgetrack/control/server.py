@@ -1,0 +1,109 @@
+"""Serve the API with waitress, which reads and writes for slow clients without giving them a thread."""
+
+import contextlib
+import logging
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import waitress
+from waitress import wasyncore
+
+from edgetrack.control import ControlError, access
+from edgetrack.control.api import MAX_VIEWERS, Api
+from edgetrack.control.desk import Desk
+from edgetrack.outputs.udp import look_up
+from edgetrack.target import MAX_FILE_BYTES
+
+log = logging.getLogger(__name__)
+
+MAX_CONNECTIONS = 32
+MAX_HEADER_BYTES = 2**14
+IDLE_SECONDS = 10
+RETRY_SECONDS = 5.0
+_SWITCH_SECONDS = 0.0005
+_CLOSE_SECONDS = 0.1
+
+
+class Server:
+    """A `patient` server that cannot start goes on trying, as tracking matters more than the page."""
+
+    def __init__(self, desk: Desk, address: tuple[str, int], folder: Path, patient: bool = False) -> None:
+        self._desk, self._address, self._folder = desk, address, folder
+        self._closed = threading.Event()
+        self._stop: Callable[[], object] = lambda: None
+        serve = None
+        try:
+            serve = self._open()
+        except ControlError as error:
+            if not patient:
+                raise
+            log.warning("%s; trying again in the background", str(error))
+        self._thread = threading.Thread(target=self._run, args=(serve,), name="web", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        if not self._closed.is_set():
+            self._closed.set()
+            self._stop()
+            self._thread.join(_CLOSE_SECONDS)
+
+    def _run(self, serve: Callable[[], None] | None) -> None:
+        while serve is None and not self._closed.wait(RETRY_SECONDS):
+            with contextlib.suppress(ControlError):
+                serve = self._open()
+        if serve:
+            serve()
+
+    def _open(self) -> Callable[[], None]:
+        host, port = self._address
+        try:
+            family, address = look_up(host, port)
+            both = address[0] == "::" and socket.has_dualstack_ipv6()
+            listener = socket.create_server(address, family=family, dualstack_ipv6=both)
+        except OSError as error:
+            reason = str(error.strerror).partition(" (")[0]
+            raise ControlError(f"cannot serve the page on {host} port {port}: {reason}; change --web") from None
+        try:
+            self.access, lock = access.announce(self._folder, host, port)
+        except OSError as error:
+            listener.close()
+            raise ControlError(f"cannot keep the page's token in {self._folder}: {error.strerror}") from None
+        if hasattr(socket, "TCP_USER_TIMEOUT"):  # waitress itself waits for ever on a client that stops reading.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, IDLE_SECONDS * 1000)
+
+        logging.getLogger("waitress").setLevel(logging.ERROR)  # Its warnings would let any client fill the journal.
+        # Otherwise a busy server thread may keep the GIL from the frame loop for 5 ms at a time.
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        channels: dict[int, Any] = {}
+        server: Any = waitress.create_server(
+            Api(self._desk, self.access.token),
+            map=channels,
+            sockets=[listener],
+            ident="edgetrack",
+            threads=MAX_VIEWERS + 3,
+            connection_limit=MAX_CONNECTIONS + 2,  # It counts two channels of its own.
+            channel_timeout=IDLE_SECONDS,
+            cleanup_interval=1,
+            max_request_header_size=MAX_HEADER_BYTES,
+            max_request_body_size=MAX_FILE_BYTES,
+            outbuf_high_watermark=2**20,
+            outbuf_overflow=2**27,  # Past this, pictures would be spooled to the SD card.
+            log_socket_errors=False,
+            clear_untrusted_proxy_headers=True,
+        )
+        self._stop = lambda: server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+
+        def serve() -> None:
+            with lock:
+                server.run()
+            server.task_dispatcher.set_thread_count(0)
+
+        if sys.stderr.isatty():
+            log.info("the page is at %s", self.access.url)
+        else:
+            log.info("the page is at %s; `edgetrack ctl url` adds the token", self.access.site)
+        return serve
