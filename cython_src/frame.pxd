@@ -3,6 +3,10 @@
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uint8_t
 
+cdef enum:
+    CACHE_LINE = 64
+    ROWS_AHEAD = 6  # of a window, to prefetch
+
 cdef struct Plane:
     const uint8_t* pixels
     Py_ssize_t row_stride, pixel_stride  # in bytes, and of any sign
@@ -18,6 +22,20 @@ cdef struct Frame:
     Plane planes[3]
     Py_buffer views[3]
     int borrowed
+
+
+cdef extern from * nogil:
+    void __builtin_prefetch(const void* address)
+
+
+cdef inline void prefetch_row(const Plane* plane, int row, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    """Start loading these bytes of a row. A new frame is not in the cache, and a CPU will not guess at short rows."""
+    cdef const uint8_t* pixels = plane.pixels + row * plane.row_stride
+    cdef Py_ssize_t step = max(CACHE_LINE, (last - first) >> 6)
+    while first < last:
+        __builtin_prefetch(pixels + first)
+        first += step
+    __builtin_prefetch(pixels + last)
 
 
 cdef inline int borrow_frame(object source, Frame* frame) except -1:

@@ -60,6 +60,7 @@ cdef inline int reserve_histogram(
 ) except -1:
     reserve_integral(arena, &histogram.integral, width, height)
     histogram.gradient_table = gradient_table
+    histogram.tone = histogram.colour = TileLookup(NULL, NULL)
     histogram.table_rows = <int16_t*>reserve(arena, 2 * whole_vectors(2 * width) * sizeof(int16_t))
     return 0
 

@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t
 
 from arena cimport Arena, reserve
 from fixed cimport PIXEL, clamp, coord
-from frame cimport Plane
+from frame cimport ROWS_AHEAD, Plane, prefetch_row
 from vector cimport *
 
 cdef enum:
@@ -121,11 +121,18 @@ cdef inline void resample(const Plane* plane, const Placement* place, Window* wi
         window.tap_offsets[2 * x + 1] = taps.second * plane.pixel_stride
         window.tap_shares[2 * x] = WHOLE_SHARE - taps.share
         window.tap_shares[2 * x + 1] = taps.share
+    cdef Py_ssize_t first = window.tap_offsets[0], last = window.tap_offsets[2 * window.width - 1]
+    cdef int fetched = -1
     run_count = _plan_runs(plane, window)
     # Blending runs a row behind, because reading bytes straight after overlapping writes stalls a CPU.
-    for y in range(window.height + 1):
+    for y in range(-ROWS_AHEAD, window.height + 1):
+        if y + ROWS_AHEAD < window.height:
+            taps = _taps(place.top, place.step_y, y + ROWS_AHEAD, plane.height)
+            for x in range(max(taps.first, fetched + 1), taps.second + 1):
+                prefetch_row(plane, x, first, last)
+            fetched = taps.second
         taps = _taps(place.top, place.step_y, y, plane.height)
-        if y < window.height:
+        if 0 <= y < window.height:
             _gather_taps(plane, taps, window, run_count, window.gathered + (y & 1) * buffer_size)
         if y > 0:
             _blend_taps(window, window.gathered + (~y & 1) * buffer_size, share, window.pixels + (y - 1) * window.stride)

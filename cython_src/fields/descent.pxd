@@ -17,7 +17,7 @@ from peak cimport ScoreMap
 from vector cimport *
 
 cdef enum:
-    MEMORY_BYTES = 480000
+    MEMORY_BYTES = 320000
     MOST_LESSONS = 16
 
 cdef enum:

@@ -11,7 +11,7 @@ from arena cimport Arena, reserve
 from block cimport NODE, Block, BlockSlope, Span, SpanSlope, confine, corner_slopes, nearest_node, place_block
 from fields.features cimport Gains, gains_at
 from fields.layout cimport STRENGTH_LANE, Layout, Point
-from fixed cimport clamp, random_below
+from fixed cimport clamp, random_below, rounded_shift
 from histogram cimport Integral, lane_sum, node_at
 from vector cimport *
 
@@ -22,8 +22,8 @@ cdef enum:
     MOST_TAPS = 4  # that two cells can touch along one axis
 
 cdef enum:
-    SHIFT_GAIN = 77
-    SIZE_GAIN = 20
+    SHIFT_GAIN = 100
+    SIZE_GAIN = 10
     LONGEST_STEP = 38  # Q8 nodes
     SPRING = 140  # Q12: the share of the way home that a corner moves each frame
 
@@ -157,8 +157,8 @@ cdef inline void _climb(Span* span, Span home, SpanSlope slope, SpanSlope total,
     cdef int64_t shift = count * (slope.start + slope.middle) - (total.start + total.middle)
     cdef int64_t growth = total.start - count * slope.start
     cdef int cell = span.middle - span.start
-    cell += clamp(growth * SIZE_GAIN >> 23, -LONGEST_STEP, LONGEST_STEP) + (TAP - cell) * SPRING // 4096
-    span.middle += clamp(shift * SHIFT_GAIN >> 23, -LONGEST_STEP, LONGEST_STEP) + (home.middle - span.middle) * SPRING // 4096
+    cell += clamp(rounded_shift(growth * SIZE_GAIN, 23), -LONGEST_STEP, LONGEST_STEP) + (TAP - cell) * SPRING // 4096
+    span.middle += clamp(rounded_shift(shift * SHIFT_GAIN, 23), -LONGEST_STEP, LONGEST_STEP) + (home.middle - span.middle) * SPRING // 4096
     span.start = span.middle - min(cell, LARGEST_CELL)
     confine(span, SMALLEST_CELL, length)
 

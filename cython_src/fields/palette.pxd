@@ -7,7 +7,7 @@ from arena cimport Arena, reserve
 from block cimport nearest_node
 from fields.layout cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Layout, Point
 from fixed cimport UNIT, clamp, coord, square_root
-from frame cimport BGR, GREY, Frame
+from frame cimport BGR, GREY, ROWS_AHEAD, Frame, Plane, prefetch_row
 from histogram cimport Histogram, TileLookup
 from vector cimport *
 from window cimport Placement, Window
@@ -15,12 +15,14 @@ from window cimport Placement, Window
 cdef enum:
     TONES = 64
     CHROMA_LEVELS = 11
-    COLOURS = 976  # 8 brightnesses by 11 by 11 chroma levels, in whole vectors
+    CHROMAS = CHROMA_LEVELS * CHROMA_LEVELS
+    COLOURS = 976  # 8 brightnesses of each chroma, in whole vectors
     TONES_PER_SPREAD = 12
     LEAST_SPREAD = 4
 
 cdef enum:
     CHROMA_SCALE = 630  # Q15
+    BRIGHTNESS_BLUR = 3000  # Q15: the share of a colour that counts one brightness up, and one down
     COLOUR_RATE = 4260  # Q15
     FIRST_COLOUR_SHARE = 4900  # Q15
     BRIGHTNESS_RATE = 1229  # Q12
@@ -30,14 +32,20 @@ cdef enum:
 cdef struct Shares:
     int16_t of[COLOURS]  # Q15
 
+cdef struct Colouring:
+    # What a palette learns.
+    Shares target, surround
+    int mean, spread  # of the brightness in and around the target, in Q8
+
 cdef struct Palette:
     uint8_t table[COLOURS * LANES]
-    Shares target, first_target, surround, counts
-    int mean, spread  # of the brightness in and around the target, in Q8
+    Colouring learned
+    Shares first_target
+    int16_t* counts  # of each colour, with a margin of zeros either side
     bint coloured
     int16_t* tone_rows
     int16_t* colour_rows
-    int* columns  # scratch: the frame's column under each tile
+    Py_ssize_t* columns  # scratch: where in a plane's row each tile lies
     uint8_t* samples  # scratch: a row of tiles from each plane
 
 
@@ -47,10 +55,11 @@ cdef inline Palette* reserve_palette(
     cdef Palette* palette = <Palette*>reserve(arena, sizeof(Palette))
     cdef int stride = whole_vectors(histogram.integral.width), height = histogram.integral.height
     memcpy(palette.table, colour_table, sizeof(palette.table))
-    palette.coloured, palette.spread = coloured, LEAST_SPREAD * 256
+    palette.coloured, palette.learned.spread = coloured, LEAST_SPREAD * 256
+    palette.counts = <int16_t*>reserve(arena, (COLOURS + 2 * CHROMAS) * sizeof(int16_t)) + CHROMAS
     palette.tone_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     palette.colour_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
-    palette.columns = <int*>reserve(arena, stride * sizeof(int))
+    palette.columns = <Py_ssize_t*>reserve(arena, stride * sizeof(Py_ssize_t))
     palette.samples = <uint8_t*>reserve(arena, 3 * stride * height)
     histogram.tone = TileLookup(tone_table, palette.tone_rows)
     histogram.colour = TileLookup(&palette.table[0], palette.colour_rows)
@@ -61,25 +70,24 @@ cdef inline int _pixel_under(coord start, coord step, int tile, int halved, int 
     return clamp((start + step * (2 * tile + 2)) >> (16 + halved), 0, size - 1)
 
 
-cdef inline void _sample_chroma(
-    Palette* palette, const Frame* frame, const Placement* place, int width, int height
+cdef inline void _sample_plane(
+    const Plane* plane, const Placement* place, int halved, int width, int height, Py_ssize_t* columns, uint8_t* samples
 ) noexcept nogil:
     """The nearest pixel will do, since colour changes slowly."""
-    cdef int halved = frame.layout != BGR, stride = whole_vectors(width), y, channel
-    cdef Py_ssize_t x, pixel_stride
-    cdef int* columns = palette.columns
+    cdef int y
+    cdef Py_ssize_t x
     cdef const uint8_t* source
-    cdef uint8_t* samples
     for x in range(width):
-        columns[x] = _pixel_under(place.left, place.step_x, x, halved, frame.planes[1].width)
+        columns[x] = _pixel_under(place.left, place.step_x, x, halved, plane.width) * plane.pixel_stride
     for y in range(height):
-        for channel in range(halved, 3):
-            source = frame.planes[channel].pixels + frame.planes[channel].row_stride * _pixel_under(
-                place.top, place.step_y, y, halved, frame.planes[1].height
+        if halved:  # the rows of a BGR frame are in the cache already
+            prefetch_row(
+                plane, _pixel_under(place.top, place.step_y, y + 2 * ROWS_AHEAD, 1, plane.height), columns[0], columns[width - 1]
             )
-            pixel_stride, samples = frame.planes[channel].pixel_stride, palette.samples + (3 * y + channel) * stride
-            for x in range(width):
-                samples[x] = source[columns[x] * pixel_stride]
+        source = plane.pixels + plane.row_stride * _pixel_under(place.top, place.step_y, y, halved, plane.height)
+        for x in range(0, width, 2):
+            samples[x], samples[x + 1] = source[columns[x]], source[columns[x + 1]]
+        samples += 3 * whole_vectors(width)
 
 
 cdef inline lanes _chroma_level(lanes chroma) noexcept nogil:
@@ -107,14 +115,15 @@ cdef inline void classify_tiles(
     """Find each tile's rows in the tone and colour tables."""
     cdef int width = window.width // 2 - 1, height = window.height // 2 - 1, stride = whole_vectors(width)
     cdef bint coloured = palette.coloured and frame.layout != GREY, from_bgr = frame.layout == BGR
-    cdef lanes mean = lanes_all(palette.mean >> 6), contrast = lanes_all(TONES_PER_SPREAD * 256 * 8192 // palette.spread)
+    cdef lanes mean = lanes_all(palette.learned.mean >> 6), contrast = lanes_all(TONES_PER_SPREAD * 256 * 8192 // palette.learned.spread)
     cdef lanes brightness, tone, colour
     cdef uint8_t ones[2 * LANES]
     cdef const uint8_t* pixels
     cdef int x, y
     memset(ones, 1, sizeof(ones))
     if coloured:
-        _sample_chroma(palette, frame, place, width, height)
+        for y in range(0 if from_bgr else 1, 3):
+            _sample_plane(&frame.planes[y], place, not from_bgr, width, height, palette.columns, palette.samples + y * stride)
     for y in range(height):
         pixels = window.pixels + (2 * y + 1) * window.stride + 1
         for x in range(0, width, 16):
@@ -123,10 +132,10 @@ cdef inline void classify_tiles(
             )
             tone = lanes_clamp(lanes_scale(lanes_sub(brightness, mean), contrast), TONES // 2 - 1)
             lanes_store(palette.tone_rows + y * stride + x, _table_row(tone, TONES // 2))
-            colour = lanes_mul(lanes_shift_right(brightness, 7), lanes_all(CHROMA_LEVELS * CHROMA_LEVELS))
+            colour = lanes_mul(lanes_shift_right(brightness, 7), lanes_all(CHROMAS))
             if coloured:
                 colour = lanes_add(colour, _chroma_offset(palette.samples + 3 * y * stride + x, stride, from_bgr))
-            lanes_store(palette.colour_rows + y * stride + x, _table_row(colour, CHROMA_LEVELS * CHROMA_LEVELS // 2))
+            lanes_store(palette.colour_rows + y * stride + x, _table_row(colour, CHROMAS // 2))
 
 
 cdef inline lanes _table_row(lanes offset, int middle) noexcept nogil:
@@ -135,15 +144,17 @@ cdef inline lanes _table_row(lanes offset, int middle) noexcept nogil:
 
 cdef inline void _absorb_counts(Palette* palette, int total, int16_t rate, Shares* shares) noexcept nogil:
     """Move the shares toward the counts, and clear those."""
-    cdef lanes to_share = lanes_all(32767 // max(total, 1)), old
+    cdef lanes to_share = lanes_all(32767 // max(total, 1)), old, new, shaded
+    cdef int16_t* counts = palette.counts
     cdef int colour
     for colour in range(0, COLOURS, 16):
+        new = lanes_mul(lanes_load(counts + colour), to_share)
+        shaded = lanes_mul(lanes_add(lanes_load(counts + colour - CHROMAS), lanes_load(counts + colour + CHROMAS)), to_share)
+        new = lanes_add(lanes_scale(new, lanes_all(32767 - 2 * BRIGHTNESS_BLUR)), lanes_scale(shaded, lanes_all(BRIGHTNESS_BLUR)))
         # Less one, or rounding would keep a colour that has gone at a small share for ever.
         old = lanes_max(lanes_sub(lanes_load(shares.of + colour), lanes_all(1)), lanes_all(0))
-        lanes_store(shares.of + colour, lanes_blend(
-            old, lanes_mul(lanes_load(palette.counts.of + colour), to_share), lanes_all(rate)
-        ))
-    memset(&palette.counts, 0, sizeof(Shares))
+        lanes_store(shares.of + colour, lanes_blend(old, new, lanes_all(rate)))
+    memset(counts, 0, sizeof(Shares))
 
 
 cdef inline int _count_core(Palette* palette, const Layout* layout, Point middle) noexcept nogil:
@@ -158,7 +169,7 @@ cdef inline int _count_core(Palette* palette, const Layout* layout, Point middle
         for x in range(-half_width, half_width):
             weight = (16 * UNIT - (2 * x + 1) * (2 * x + 1) * per_x - (2 * y + 1) * (2 * y + 1) * per_y) >> 13
             if weight > 0:
-                palette.counts.of[rows[x] >> 4] += weight
+                palette.counts[rows[x] >> 4] += weight
                 total += weight
     return total
 
@@ -169,9 +180,9 @@ cdef inline void learn_palette(
     """`centre` is the target's, in Q8 nodes of the window that was classified last."""
     cdef Point middle = Point(nearest_node(centre.x), nearest_node(centre.y))
     cdef int16_t rate = 32767 if first else COLOUR_RATE
-    _absorb_counts(palette, _count_core(palette, layout, middle), rate, &palette.target)
+    _absorb_counts(palette, _count_core(palette, layout, middle), rate, &palette.learned.target)
     if first:
-        palette.first_target = palette.target
+        palette.first_target = palette.learned.target
 
     cdef int half_width = layout.x.target_tiles // 2, half_height = layout.y.target_tiles // 2
     cdef int margin = layout.side * SURROUND_PERCENT // 100, x, y, pixel, outside = 0, count = 0, total = 0, squares = 0
@@ -180,22 +191,22 @@ cdef inline void learn_palette(
             pixel = window.pixels[(2 * y + 1) * window.stride + 2 * x + 1]
             count, total, squares = count + 1, total + pixel, squares + pixel * pixel
             if not (-half_width <= x - middle.x < half_width and -half_height <= y - middle.y < half_height):
-                palette.counts.of[palette.colour_rows[y * whole_vectors(layout.x.tiles) + x] >> 4] += 1
+                palette.counts[palette.colour_rows[y * whole_vectors(layout.x.tiles) + x] >> 4] += 1
                 outside += 1
-    _absorb_counts(palette, outside, rate, &palette.surround)
-    _update_likelihoods(palette)
+    _absorb_counts(palette, outside, rate, &palette.learned.surround)
+    update_likelihoods(palette)
 
     cdef int pace = UNIT if first else BRIGHTNESS_RATE
     cdef int spread = 256 * square_root(<int64_t>squares * count - <int64_t>total * total) // count + 256 * LEAST_SPREAD
-    palette.mean += (256 * total // count - palette.mean) * pace // UNIT
-    palette.spread += (spread - palette.spread) * pace // UNIT
+    palette.learned.mean += (256 * total // count - palette.learned.mean) * pace // UNIT
+    palette.learned.spread += (spread - palette.learned.spread) * pace // UNIT
 
 
-cdef inline void _update_likelihoods(Palette* palette) noexcept nogil:
+cdef inline void update_likelihoods(Palette* palette) noexcept nogil:
     cdef int colour, target
     for colour in range(COLOURS):
-        target = palette.target.of[colour]
+        target = palette.learned.target.of[colour]
         target += (palette.first_target.of[colour] - target) * FIRST_COLOUR_SHARE >> 15
         palette.table[colour * LANES + LIKELIHOOD_LANE] = (
-            (FULL_LIKELIHOOD + 1) * target // (target + palette.surround.of[colour] + 2) if target else 0
+            (FULL_LIKELIHOOD + 1) * target // (target + palette.learned.surround.of[colour] + 2) if target else 0
         )

@@ -16,11 +16,10 @@ cdef enum:
 
 cdef enum:
     # A position is scored only if a neighbour passes both of these; otherwise it is interpolated.
-    NOTABLE_SCORE = 490
+    NOTABLE_SCORE = 800
     NOTABLE_SHARE = 1400  # of the best score, in Q12
     COLOUR_SHARE = 1420  # of the search score, in Q12
     DISTANCE_COST = 2240  # the share of its score that a far position loses, in Q12
-    DISTANCE_PERCENT = 105  # the distance, against the target's side, at which that cost sets in
 
 cdef struct Response:
     # Both maps have the feature map's stride, so one index serves all three.
@@ -33,15 +32,20 @@ cdef struct Hit:
     int response
 
 
-cdef inline int reserve_response(Arena* arena, Response* response, const Layout* layout, const Curves* curves) except -1:
-    cdef int width = layout.x.positions, height = layout.y.positions, stride = layout.x.cells, index
+cdef inline int reserve_response(Arena* arena, Response* response, const Layout* layout) except -1:
+    cdef int width = layout.x.positions, height = layout.y.positions, stride = layout.x.cells
     response.filter = ScoreMap(width, height, stride, <int32_t*>reserve(arena, stride * height * sizeof(int32_t)))
     response.search = ScoreMap(width, height, stride, <int32_t*>reserve(arena, stride * height * sizeof(int32_t)))
     response.pending = <int*>reserve(arena, (width * height + BATCH) * sizeof(int))
     response.nearness = <int*>reserve(arena, width * sizeof(int))
-    for index in range(width):
-        response.nearness[index] = bell(curves, (index - width // 2) * 256, layout.side * 128 * DISTANCE_PERCENT // 100)
     return 0
+
+
+cdef inline void expect_within(Response* response, const Curves* curves, int distance) noexcept nogil:
+    """Set the distance from the middle position, in Q8, at which the cost of being far sets in."""
+    cdef int index, width = response.search.width
+    for index in range(width):
+        response.nearness[index] = bell(curves, (index - width // 2) * 256, distance)
 
 
 cdef inline int bell(const Curves* curves, int distance, int width) noexcept nogil:

@@ -11,7 +11,7 @@ from fields.palette cimport Palette, classify_tiles, reserve_palette
 from fields.response cimport Hit, Response, best_hit, reserve_response, respond
 from fields.sweep cimport Place
 from fields.template cimport Template, compare_field, reserve_template, see_field
-from frame cimport Frame
+from frame cimport GREY, Frame
 from histogram cimport Histogram, build_histogram, reserve_histogram, window_side
 from likelihood cimport Curves
 from stopwatch cimport Stopwatch, lap
@@ -46,15 +46,15 @@ cdef struct Sight:
     Cues cues
 
 
-cdef inline int reserve_sight(Arena* arena, Sight* sight, const Tables* tables, bint coloured) except -1:
+cdef inline int reserve_sight(Arena* arena, Sight* sight, const Tables* tables) except -1:
     """The frame, watch and layout are set already."""
     cdef const Layout* layout = &sight.layout
     sight.gains = tables.gains
     reserve_window(arena, &sight.window, window_side(layout.x.tiles), window_side(layout.y.tiles))
     reserve_histogram(arena, &sight.histogram, layout.x.tiles, layout.y.tiles, tables.gradients)
-    sight.palette = reserve_palette(arena, &sight.histogram, tables.tones, tables.colours, coloured)
+    sight.palette = reserve_palette(arena, &sight.histogram, tables.tones, tables.colours, sight.frame.layout != GREY)
     sight.features = <int16_t*>reserve(arena, layout.x.cells * layout.y.cells * LANES * sizeof(int16_t))
-    reserve_response(arena, &sight.response, layout, tables.curves)
+    reserve_response(arena, &sight.response, layout)
     reserve_template(arena, &sight.template, layout, tables.gains, tables.curves)
     return 0
 

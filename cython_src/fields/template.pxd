@@ -22,7 +22,7 @@ cdef enum:
 
 cdef enum:
     EXTENT_PERCENT = 160  # of the target's width and height
-    CELLS_ACROSS = 9
+    CELLS_ACROSS = 12
     TAPER_PERCENT = 35  # of the field's width and height
     TEMPLATE_RATE = 1700  # Q15
     LATEST_RATE = 16100  # Q15
@@ -214,16 +214,16 @@ cdef inline Misfit measure_misfit(const Template* template, int axis) noexcept n
     )
 
 
-cdef inline void learn_field(Template* template, const Misfit* corrections) noexcept nogil:
-    """Learn the field seen as it would be in the box after these corrections to x and y."""
+cdef inline void learn_field(Template* template, Misfit across, Misfit downward) noexcept nogil:
+    """Learn the field seen as it would be in the box after these corrections."""
     cdef int x, y, index = 0
     cdef int16_t* values = template.seen.values
     cdef lanes down
     for y in range(template.counts[1]):
-        down = _slope_share(template, corrections, 1, y)
+        down = _slope_share(template, downward, 1, y)
         for x in range(template.counts[0]):
             lanes_store(values + index, lanes_add(lanes_load(values + index), lanes_add(
-                lanes_scale(lanes_load(template.seen.slopes[0] + index), _slope_share(template, corrections, 0, x)),
+                lanes_scale(lanes_load(template.seen.slopes[0] + index), _slope_share(template, across, 0, x)),
                 lanes_scale(lanes_load(template.seen.slopes[1] + index), down),
             )))
             index += LANES
@@ -232,9 +232,9 @@ cdef inline void learn_field(Template* template, const Misfit* corrections) noex
     _move_toward(template.usual_means, template.seen_means, LANES, MEANS_RATE)
 
 
-cdef inline lanes _slope_share(const Template* template, const Misfit* corrections, int axis, int line) noexcept nogil:
-    cdef int moved = template.offsets[axis] + corrections[axis].shift
-    moved += _line_offset(template, axis, line) * corrections[axis].stretch >> 9
+cdef inline lanes _slope_share(const Template* template, Misfit correction, int axis, int line) noexcept nogil:
+    cdef int moved = template.offsets[axis] + correction.shift
+    moved += _line_offset(template, axis, line) * correction.stretch >> 9
     return lanes_all(max(min(moved * 64, 32767), -32767))
 
 
@@ -244,9 +244,10 @@ cdef inline void _move_toward(int16_t* values, const int16_t* goal, int size, in
         lanes_store(values + index, lanes_blend(lanes_load(values + index), lanes_load(goal + index), lanes_all(rate)))
 
 
-cdef inline void adopt_field(Template* template) noexcept nogil:
-    """Take the field seen as the first."""
-    memcpy(template.first.values, template.seen.values, 3 * template.size * sizeof(int16_t))
+cdef inline void adopt_field(Template* template, bint first) noexcept nogil:
+    """Take the field seen as the usual one, whatever that was."""
+    if first:
+        memcpy(template.first.values, template.seen.values, 3 * template.size * sizeof(int16_t))
     memcpy(template.usual.values, template.seen.values, 3 * template.size * sizeof(int16_t))
     memcpy(template.latest, template.seen.values, template.size * sizeof(int16_t))
     memcpy(template.usual_means, template.seen_means, sizeof(template.seen_means))
