@@ -1,9 +1,11 @@
-"""The frame loop's own cost, the delay from a frame to its datagram, and growth over a long run with faults.
+"""The frame loop's own cost, the delay to a datagram with and without viewers, and growth over a run with faults.
 
 python benchmarks/frame_loop.py [FRAMES]        (Linux only: it reads /proc; FRAMES defaults to a million)
 """
 
 import contextlib
+import http.client
+import multiprocessing
 import os
 import socket
 import sys
@@ -18,6 +20,8 @@ from memory import megabytes
 import edgetrack
 from edgetrack import logs, loop
 from edgetrack.commands import Command
+from edgetrack.control.desk import Desk
+from edgetrack.control.server import Server
 from edgetrack.evaluation.tables import table
 from edgetrack.follower import Follower
 from edgetrack.outputs.status import SystemdStatus
@@ -27,6 +31,7 @@ from edgetrack.sources.base import CameraDownError, Capture
 from edgetrack.sources.demo import Demo
 
 TIMED_FRAMES = 20_000
+WATCHED_FRAMES, ROUNDS, RATE = 1800, 3, 30
 CHECKPOINTS = 10
 
 
@@ -49,6 +54,18 @@ class LiveDemo:
         return contextlib.nullcontext(Capture(frame, now))
 
 
+class PacedDemo(LiveDemo):
+    """Each frame is stamped with the moment it was due, so any delay in waking the loop counts as latency."""
+
+    def borrow(self):
+        with self.demo.borrow() as capture:
+            luma = capture.frame[..., 1].copy()
+            frame = edgetrack.YUV420(luma, *(capture.frame[::2, ::2, plane].copy() for plane in (0, 2)))
+        due = (time.monotonic() * RATE // 1 + 1) / RATE
+        time.sleep(max(due - time.monotonic(), 0))
+        return contextlib.nullcontext(Capture(frame, due))
+
+
 class Ages(list):
     """An output that notes how old each frame is once the outputs before it are done."""
 
@@ -56,7 +73,7 @@ class Ages(list):
         self.append(time.monotonic() - report.captured)
 
 
-def service_loop(source, csv, folder, stack, ages=None):
+def service_loop(source, csv, folder, stack, ages=None, desk=None):
     """A loop with every output that a service has, sending to sockets of our own that nobody reads."""
     receiver = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     receiver.bind(("127.0.0.1", 0))
@@ -71,8 +88,10 @@ def service_loop(source, csv, folder, stack, ages=None):
         stack.callback(output.close)
     if ages is not None:
         outputs.insert(1, ages)
+    if desk:
+        outputs.append(desk)
     follower = Follower(edgetrack.Tracker, [Command("add", box=source.demo.box)])
-    return loop.Loop(source, follower, outputs, threading.Event(), live=True, service=True)
+    return loop.Loop(source, follower, outputs, threading.Event(), live=True, service=True, remote=desk)
 
 
 def timings(folder, stack, frames):
@@ -90,6 +109,64 @@ def timings(folder, stack, frames):
     return table(f"{frames} frames of 640x480 BGR, to JSON over loopback, a table and systemd", ["", "µs"], rows)
 
 
+def view(access, pictures):
+    """Ask for one picture after another, as the page does."""
+    link = http.client.HTTPConnection(access.host, access.port)
+    while True:
+        link.request("GET", "/api/view.jpg", headers={"Authorization": f"Bearer {access.token}"})
+        reply = link.getresponse()
+        reply.read()
+        pictures.value += reply.status == 200
+
+
+def stall(access, _):
+    """Ask for pictures and read none, and connect again when thrown out."""
+    while True:
+        with socket.socket() as link, contextlib.suppress(OSError):
+            link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            link.connect((access.host, access.port))
+            while True:
+                link.sendall(f"GET /api/snapshot.jpg HTTP/1.1\r\nAuthorization: Bearer {access.token}\r\n\r\n".encode())
+                time.sleep(0.1)
+
+
+def watching(folder, stack, frames):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = spare.getsockname()
+    desk, ages = Desk(pausable=False), Ages()
+    server = stack.enter_context(contextlib.closing(Server(desk, address, Path(folder))))
+    watched = service_loop(PacedDemo(), Path(folder, "track.csv"), folder, stack, ages, desk)
+    processes = multiprocessing.get_context("spawn")
+    audiences = {"nobody": (), "two viewers and a stalled client": (view, view, stall)}
+    delays, served = {name: [] for name in audiences}, dict.fromkeys(audiences, 0)
+    for name in [*audiences] * min(ROUNDS, frames // RATE):  # By turns, so that drift affects both alike.
+        counts = [processes.Value("q") for _ in audiences[name]]
+        clients = [
+            processes.Process(target=client, args=(server.access, count), daemon=True)
+            for client, count in zip(audiences[name], counts, strict=True)
+        ]
+        for client in clients:
+            client.start()
+        watched.run(watched.frames + 1)
+        while not all(count.value for count in counts[:2]):
+            watched.run(watched.frames + RATE // 2)
+        ages.clear()
+        before = sum(count.value for count in counts)
+        watched.run(watched.frames + frames // min(ROUNDS, frames // RATE))
+        delays[name] += ages
+        served[name] += sum(count.value for count in counts) - before
+        for client in clients:
+            client.terminate()
+            client.join()
+    desk.close()
+    rows = [
+        [name, str(served[name]), *(f"{value * 1e3:.2f}" for value in np.percentile(each, [50, 99]))]
+        for name, each in delays.items()
+    ]
+    title = f"Frame to datagram with --web: {frames} frames each of 640x480 YUV420 at {RATE} a second"
+    return table(title, ["watching", "pictures", "median ms", "99th percentile ms"], rows)
+
+
 def growth(folder, stack, frames):
     loop.RETRY_SECONDS = 0
     soaked, rows = service_loop(LiveDemo(faults=True), Path("/dev/full"), folder, stack), []
@@ -104,6 +181,7 @@ def growth(folder, stack, frames):
 
 if __name__ == "__main__":
     total = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
-    for measure, count in ((timings, min(total, TIMED_FRAMES)), (growth, total)):
+    counts = {timings: min(total, TIMED_FRAMES), growth: total, watching: min(max(total // 100, RATE), WATCHED_FRAMES)}
+    for measure, count in counts.items():
         with tempfile.TemporaryDirectory() as scratch, logs.to_standard_error(), contextlib.ExitStack() as exits:
             print(measure(scratch, exits, count), end="\n\n")

@@ -12,7 +12,7 @@ readonly UNIT=/etc/systemd/system/edgetrack.service
 readonly COMMAND=/usr/local/bin/edgetrack
 readonly STATE=/var/lib/edgetrack
 # What a failed upgrade puts back.
-readonly RESTORED=("$CURRENT" "$UNIT" "$SETTINGS" "$COMMAND" "$STATE/target")
+readonly RESTORED=("$CURRENT" "$UNIT" "$SETTINGS" "$COMMAND" "$STATE/targets")
 # apt's picamera2 exists only for the system's Python.
 readonly PYTHON=/usr/bin/python3
 readonly SETTLE_SECONDS=8
@@ -24,13 +24,16 @@ release='' switching=false was_active=false was_enabled=false
 
 usage() {
     cat <<EOF
-Usage: sudo deploy/install.sh [--udp HOST:PORT]... [--box BOX] [--wheel FILE] [--dry-run]
+Usage: sudo deploy/install.sh [--udp HOST:PORT]... [--box BOX]... [--acquire HOW] [--web [HOST:]PORT]
+                              [--wheel FILE] [--dry-run]
        sudo deploy/install.sh --uninstall [--purge] [--dry-run]
 
 Installs or upgrades edgetrack as a service that starts at boot. Safe to run again.
 
   --udp HOST:PORT  where to send boxes; repeat for several receivers
-  --box BOX        what to follow: X,Y,W,H in pixels, or centre
+  --box BOX        what to follow: X,Y,W,H in pixels, or none; repeat for several targets
+  --acquire HOW    how to choose a target when there is none: center, motion or none
+  --web ADDRESS    where to serve the page: 0.0.0.0:5080 for the whole network, or none
   --wheel FILE     install this wheel instead of compiling the source
   --dry-run        print the steps and change nothing
   --uninstall      remove the service, keeping $SETTINGS and $STATE
@@ -56,11 +59,11 @@ step() {
 parse_arguments() {
     while (($#)); do
         case $1 in
-        --udp=* | --box=* | --wheel=*)
+        --udp=* | --box=* | --acquire=* | --web=* | --wheel=*)
             set -- "${1%%=*}" "${1#*=}" "${@:2}"
             continue
             ;;
-        --udp | --box | --wheel)
+        --udp | --box | --acquire | --web | --wheel)
             [[ -n ${2-} && $2 != --* ]] || fail "$1 needs a value; see --help"
             if [[ $1 == --wheel ]]; then wheel=$2; else setting_changes+=("$1=$2"); fi
             shift
@@ -74,7 +77,7 @@ parse_arguments() {
         shift
     done
     if $uninstall; then
-        [[ -z $wheel${setting_changes[*]} ]] || fail "--uninstall takes no --udp, --box or --wheel"
+        [[ -z $wheel${setting_changes[*]} ]] || fail "--uninstall takes no settings and no --wheel"
     elif $purge; then
         fail "--purge goes with --uninstall"
     fi
@@ -141,6 +144,8 @@ prepare_release() {
 
 check_release() {
     "$release/bin/python" -I -c 'import picamera2' || fail "picamera2 does not load"
+    "$release/bin/python" -I -c 'import edgetrack.control.server; from simplejpeg import encode_jpeg_yuv_planes' ||
+        fail "the page's server does not load: run apt full-upgrade"
     "$release/bin/python" -I -c '
 import edgetrack, numpy
 frame = numpy.zeros((64, 64), numpy.uint8)
@@ -161,7 +166,7 @@ prepare_settings() {
         cp "$settings" $WORK/edgetrack.toml
     fi
     "$release/bin/edgetrack" --config "$settings" --check ||
-        fail "the settings were refused: correct --udp, --box or $SETTINGS"
+        fail "the settings were refused: correct the options or $SETTINGS"
 }
 
 # replace FILE TARGET: a power cut leaves the old target or the new one, never a part of either.
@@ -179,7 +184,7 @@ switch_over() {
     if systemctl --quiet is-enabled edgetrack 2>/dev/null; then was_enabled=true; fi
     mkdir $WORK/old
     for file in "${RESTORED[@]}"; do
-        if [[ -e $file ]]; then cp --no-dereference "$file" $WORK/old/; fi
+        if [[ -e $file ]]; then cp --archive "$file" $WORK/old/; fi
     done
     ln -s "$release" $WORK/current
     ln -s $CURRENT/bin/edgetrack $WORK/edgetrack
@@ -212,11 +217,18 @@ comes_up() {
 }
 
 roll_back() {
-    local file
+    local file old
     systemctl stop edgetrack
     $was_enabled || systemctl --quiet disable edgetrack
     for file in "${RESTORED[@]}"; do
-        if [[ -e $WORK/old/${file##*/} ]]; then replace "$WORK/old/${file##*/}" "$file"; else rm -f "$file"; fi
+        old=$WORK/old/${file##*/}
+        if [[ ! -e $old ]]; then
+            rm -rf "$file"
+        elif [[ -d $old && ! -L $old ]]; then
+            rm -rf "$file" && cp --archive "$old" "$file" # The service must still own its targets.
+        else
+            replace "$old" "$file"
+        fi
     done
     systemctl daemon-reload
     if $was_active; then systemctl start edgetrack; fi
@@ -251,6 +263,7 @@ install_service() {
 
 edgetrack is running, and starts at every boot.
   Status:    $(property StatusText)
+  Targets:   sudo edgetrack ctl (the page: sudo edgetrack ctl url)
   Settings:  $SETTINGS (then: sudo systemctl restart edgetrack)
   Log:       journalctl -u edgetrack
 EOF

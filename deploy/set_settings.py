@@ -1,4 +1,4 @@
-"""Print a settings file with `box` and `udp` replaced, keeping its comments. Used by install.sh."""
+"""Print a settings file with some keys replaced, keeping its comments. Used by install.sh."""
 
 import argparse
 import json
@@ -9,12 +9,14 @@ from pathlib import Path
 
 def with_setting(text: str, key: str, value: str | list[str]) -> str:
     """Return the TOML text with one top-level key set, and nothing else changed."""
-    wanted = tomllib.loads(text) | {key: value}
+    present = tomllib.loads(text)
+    wanted = present | {key: value}
+    padding = " \t\"'" if key in present else "#"  # A new key takes the place of its commented example.
     assignment = f"{key} = {json.dumps(value, ensure_ascii=False)}"
     lines = text.split("\n")
     # The old value may span lines, so let the parser say which lines to replace.
     for start, line in enumerate(lines):
-        if line.partition("=")[0].strip(" \t\"'") != key:
+        if line.partition("=")[0].strip().strip(padding) != key:
             continue
         for end in range(start + 1, len(lines) + 1):
             edited = "\n".join([*lines[:start], assignment, *lines[end:]])
@@ -36,7 +38,9 @@ def _parses_as(text: str, wanted: dict[str, object]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
-    parser.add_argument("--box")
+    parser.add_argument("--box", action="append")
+    parser.add_argument("--acquire")
+    parser.add_argument("--web")
     parser.add_argument("--udp", action="append")
     changes = vars(parser.parse_args())
     file = changes.pop("file")

@@ -9,8 +9,6 @@ from edgetrack.sources.base import Capture
 from edgetrack.target import Target
 from edgetrack.tracker import Result, Tracker
 
-_STILL_THERE_CONFIDENCE = 0.6
-
 
 class Follower:
     """Only the loop's thread may use it.
@@ -120,10 +118,6 @@ def _start(tracker: Tracker, command: Command, capture: Capture, drawn_on: Captu
         result = tracker.init(frame, command.box, time)
         if time == capture.time:
             return result
-        target = tracker.target()
-        result = tracker.update(*capture)
-        if result.state == "tracking" and result.confidence >= _STILL_THERE_CONFIDENCE:
-            return result
-        # It has moved on since that picture, and a weak match at the old place is likely to be background.
+        target = tracker.target()  # It may be anywhere by now.
     tracker.resume(target)
     return tracker.update(*capture)

@@ -14,6 +14,7 @@ from app_support import PATIENCE_SECONDS, python, wait_until
 
 from edgetrack.cli.main import main
 from edgetrack.control import access
+from edgetrack.sources import camera
 
 SIZE = (320, 240)
 SIDE = 40
@@ -84,16 +85,17 @@ def serving(folder, *options, port=None, **environment):
 
 
 def scene(*places):
-    """A plain wall, with a square of its own pattern at each place."""
+    """A plain wall, with a square of its own pattern at each place, by turns light and dark."""
     picture = np.full(SIZE[::-1], 60, np.uint8)
     for seed, (x, y) in enumerate(places):
-        blocks = np.random.default_rng(seed).integers(100, 236, (5, 5), dtype=np.uint8)
+        blocks = np.random.default_rng(seed).integers(*((0, 40) if seed % 2 else (100, 236)), (5, 5), dtype=np.uint8)
         picture[y : y + SIDE, x : x + SIDE] = blocks.repeat(SIDE // 5, 0).repeat(SIDE // 5, 1)
     return picture
 
 
 def run_on_a_fake_camera(path):
     """Runs in a process of its own. The file lists the squares' places, or says "down"."""
+    camera.START_SECONDS = camera.START_FRAMES = 0.5
     sensor = fake_picamera2.install(paced=True).sensors[0]
 
     def read(*_):

@@ -133,6 +133,7 @@ def test_the_demo_takes_at_most_10_mb_more_than_numpy_and_loads_nothing_heavy(tm
 
 @pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads Linux's process tables")
 def test_the_loop_benchmark_runs_through_its_faults():
+    pytest.importorskip("edgetrack.control.server")
     printed = output_of(ROOT / "benchmarks" / "frame_loop.py", 800)
-    assert "99th percentile" in printed
+    assert re.search(r"stalled client *\| *[1-9]", printed)
     assert re.search(r"^\| *800 ", printed, re.MULTILINE)

@@ -25,9 +25,15 @@ def dry_run(*options):
 
 def test_only_the_named_lines_of_the_example_settings_change(tmp_path):
     example = (DEPLOY / "edgetrack.toml").read_text()
-    edited = set_settings(tmp_path, example, "--box=-4,2,30,40", "--udp=laptop.local:9", "--udp=[::1]:7").stdout
+    options = "--box=-4,2,30,40 --acquire=motion --udp=laptop.local:9 --udp=[::1]:7 --web=0.0.0.0:5080"
+    edited = set_settings(tmp_path, example, *options.split()).stdout
     changed = [new for old, new in zip(example.splitlines(), edited.splitlines(), strict=True) if old != new]
-    assert changed == ['box = "-4,2,30,40"', 'udp = ["laptop.local:9", "[::1]:7"]']
+    assert changed == [
+        'box = ["-4,2,30,40"]',
+        'acquire = "motion"',
+        'udp = ["laptop.local:9", "[::1]:7"]',
+        'web = "0.0.0.0:5080"',
+    ]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +54,7 @@ def test_edited_settings_keep_their_other_values_and_comments(tmp_path, content)
 
 def test_a_value_stays_text(tmp_path):
     value = 'a"\\&|/$(b)\nrate = 1'
-    assert tomllib.loads(set_settings(tmp_path, 'box = "centre"\n', f"--box={value}").stdout) == {"box": value}
+    assert tomllib.loads(set_settings(tmp_path, "web = 80\n", f"--web={value}").stdout) == {"web": value}
 
 
 def test_broken_settings_are_named_with_their_line(tmp_path):
@@ -73,10 +79,10 @@ def test_a_wheel_needs_no_compiler(tmp_path):
     ("options", "message"),
     [
         (["--udp"], "--udp needs a value"),
-        (["--udp", "--box", "centre"], "--udp needs a value"),
+        (["--udp", "--box", "none"], "--udp needs a value"),
         (["--upd", "a:1"], "unknown option --upd"),
         (["--purge"], "--purge goes with --uninstall"),
-        (["--uninstall", "--box", "centre"], "--uninstall takes no"),
+        (["--uninstall", "--box", "none"], "--uninstall takes no"),
         (["--wheel", "missing.whl"], "missing.whl is not a wheel file"),
     ],
 )

@@ -69,7 +69,7 @@ def announce(folder: Path, host: str, port: int) -> tuple[Access, BinaryIO]:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _write_atomically(path, json.dumps({"version": _VERSION, **access._asdict()}).encode())
     lock = path.open("rb")
-    fcntl.flock(lock, fcntl.LOCK_SH)
+    fcntl.flock(lock, fcntl.LOCK_EX)
     return access, lock
 
 
@@ -97,7 +97,7 @@ def _if_running(path: Path) -> Access | None:
     """Once a server has gone, anyone may take its port, and must not be sent the token."""
     with path.open("rb") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return _read(file)
     return None

@@ -2,6 +2,7 @@
 
 import collections
 import statistics
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -45,6 +46,7 @@ class Desk:
         # These two are replaced, never changed, so any thread may read them.
         self._viewed: dict[int, Picture] = {}
         self._held: dict[int, Picture] = {}
+        self._holding = threading.Lock()
 
     def attend(self, follower: Follower, capture: Capture | None) -> None:
         if capture:
@@ -102,7 +104,8 @@ class Desk:
 
     def hold(self, number: int) -> None:
         """Keep a frame that was shown, however many others are viewed after it."""
-        self._held = _shelved(self._held, self._shown(number), HELD_PICTURES)
+        with self._holding:
+            self._held = _shelved(self._held, self._shown(number), HELD_PICTURES)
 
     def command(self, command: Command) -> int | None:
         drawn_on = None if command.frame is None else self._shown(command.frame).capture

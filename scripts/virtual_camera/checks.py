@@ -133,7 +133,6 @@ def test_a_slow_camera_is_not_reported_down(start):
     assert messages[-1]["time"] - messages[-2]["time"] == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.xfail(reason="libcamera's stop waits for four queued frames, and lets no other Python thread run")
 def test_sigterm_on_a_slow_camera(start):
     connect_camera(rate=1)
     run = start("--rate", "1")
