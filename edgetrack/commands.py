@@ -15,6 +15,8 @@ class Command(NamedTuple):
     box: Box | None = None
     frame: int | None = None
     """The number of the earlier frame that `box` was drawn on. None is the frame that the command is applied with."""
+    via: tuple[int, ...] = ()
+    """The frames after `frame` through which the object is followed to the present."""
     target: bytes | None = None
     """What to load, from `Target.to_bytes`."""
     origin: Literal["api", "settings", "restart", "acquire"] = "api"

@@ -9,6 +9,9 @@ from edgetrack.sources.base import Capture
 from edgetrack.target import Target
 from edgetrack.tracker import Result, Tracker
 
+LONGEST_HOP_SECONDS = 0.3
+"""Over a longer gap between two frames, an object is searched for and not followed."""
+
 
 class Follower:
     """Only the loop's thread may use it.
@@ -44,10 +47,10 @@ class Follower:
         if self._acquirer:
             self._acquire(self._acquirer, capture)
 
-    def apply(self, command: Command, capture: Capture | None, drawn_on: Capture | None = None) -> int | None:
+    def apply(self, command: Command, capture: Capture | None, earlier: Sequence[Capture] = ()) -> int | None:
         """Carry out a command after `follow(capture)`, and return its id; or raise ValueError and change nothing.
 
-        `capture` is None while the camera is down. `drawn_on` is the frame that `command.frame` names.
+        `capture` is None while the camera is down. `earlier` is the frames that `command.frame` and `via` name.
         """
         if command.kind == "drop":
             self._drop(command.id)
@@ -57,7 +60,7 @@ class Follower:
             if command.id not in self._trackers and len(self._trackers) == MAX_TARGETS:
                 raise CommandError(f"there are {MAX_TARGETS} targets already: drop one first")
             tracker = self._new_tracker()
-            result = _start(tracker, command, capture, drawn_on)
+            result = _start(tracker, command, capture, earlier)
             number = command.id or self._new_id()
             self._trackers = dict(sorted((self._trackers | {number: tracker}).items()))
             self.results = dict(sorted((self.results | {number: result}).items()))
@@ -110,14 +113,15 @@ class Follower:
             self.apply(Command("add", box=box, origin="acquire"), capture)
 
 
-def _start(tracker: Tracker, command: Command, capture: Capture, drawn_on: Capture | None) -> Result:
+def _start(tracker: Tracker, command: Command, capture: Capture, earlier: Sequence[Capture]) -> Result:
     if command.box is None:
-        target = Target.from_bytes(command.target or b"")
-    else:
-        frame, time = drawn_on or capture
-        result = tracker.init(frame, command.box, time)
-        if time == capture.time:
-            return result
-        target = tracker.target()  # It may be anywhere by now.
-    tracker.resume(target)
-    return tracker.update(*capture)
+        tracker.resume(Target.from_bytes(command.target or b""))
+        return tracker.update(*capture)
+    first, *between = hops = earlier or [capture]
+    result = tracker.init(first.frame, command.box, first.time)
+    for hop in between:
+        result = tracker.update(*hop)
+    gap = capture.time - hops[-1].time
+    if gap > LONGEST_HOP_SECONDS:
+        tracker.resume(tracker.target())
+    return tracker.update(*capture) if gap else result

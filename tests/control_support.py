@@ -95,7 +95,7 @@ def scene(*places):
 
 def run_on_a_fake_camera(path):
     """Runs in a process of its own. The file lists the squares' places, or says "down"."""
-    camera.START_SECONDS = camera.START_FRAMES = 0.5
+    camera.START_SECONDS = camera.START_FRAMES = camera.SILENT_FRAMES = 0.5
     sensor = fake_picamera2.install(paced=True).sensors[0]
 
     def read(*_):

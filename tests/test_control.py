@@ -17,6 +17,7 @@ import edgetrack
 from edgetrack.cli.main import main
 from edgetrack.commands import Command, CommandError
 from edgetrack.control import access
+from edgetrack.follower import Follower
 from edgetrack.sources.base import Capture
 
 simplejpeg = pytest.importorskip("simplejpeg")
@@ -135,8 +136,7 @@ def test_ctl_finds_the_service_and_does_everything(tmp_path, ctl):
         assert simplejpeg.decode_jpeg_header((tmp_path / "a.jpg").read_bytes())[:2] == (240, 320)
 
         running.set_scene("[[240, 150], [100, 20]]")
-        for _ in range(desk.VIEWED_PICTURES + 1):
-            running.status()
+        running.status()
         assert ctl("add", "40,60,40,40", "--frame", frame) == "1"
         assert ctl("add", "100,20,40,40") == "2"
         running.wait_for(1, [240, 150, 40, 40])
@@ -258,12 +258,31 @@ def test_frames_are_copied_only_on_request_and_few_are_kept(monkeypatch):
         board.hold(0)
     show(board, 1, frame)
     board.hold(1)
-    for number in range(2, 3 + desk.VIEWED_PICTURES):
+    for number in range(2, 3 + desk.RECENT_PICTURES):
         show(board, number, frame)
     board.hold(1)
     board.hold(3)
     with pytest.raises(CommandError, match="no longer kept"):
         board.hold(2)
+
+
+def test_a_slow_drag_follows_its_object_and_not_the_twin_that_took_its_place(monkeypatch):
+    clock = [1000.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    board, follower = desk.Desk(pausable=False), Follower(edgetrack.Tracker)
+    first = scene((40, 60))
+    board.hold(show(board, 0, first).number)
+    for number in range(1, 61):
+        clock[0] += 1 / 30
+        frame = scene((40 + 3 * number, 60))
+        if number > 50:
+            frame[:, :100] = first[:, :100]
+        board.attend(follower, Capture(frame, number / 30))
+        board.send(report(number)._replace(pixels=frame))
+    monkeypatch.setattr(board, "_ask", lambda job: job(follower, Capture(frame, 61 / 30)))
+    board.command(Command("add", box=tuple(BOX), frame=0))
+    assert follower.results[1].box == pytest.approx([220, 60, 40, 40], abs=4)
+    assert follower.take_applied()[0].via == tuple(range(4, 61, 4))
 
 
 @pytest.mark.parametrize("shape", [(75, 101), (75, 101, 1), (75, 101, 3), (1301, 2563, 3), "planes", "large planes"])

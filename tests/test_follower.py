@@ -51,7 +51,7 @@ def test_a_dropped_id_is_not_given_out_again_until_the_ids_wrap():
 @pytest.mark.parametrize("place", [(40, 60), (47, 56), (250, 170)])
 def test_a_box_on_an_earlier_frame_finds_its_object_wherever_it_is_now(place):
     follower, then, now = Follower(edgetrack.Tracker), Capture(scene((40, 60)), 0), Capture(scene(place), 5)
-    follower.apply(add(40, 60)._replace(frame=0), now, then)
+    follower.apply(add(40, 60)._replace(frame=0), now, [then])
     result = play(follower, [[place]] * 30, first=151)[1]
     assert (result.state, result.box) == ("tracking", pytest.approx((*place, 40, 40), abs=4))
 
@@ -63,13 +63,13 @@ def test_the_applied_commands_replay_to_the_same_results():
         capture = drifting(number)
         live.follow(capture)
         if number == 20:
-            live.apply(add(15, 35)._replace(frame=5), capture, drifting(5))
+            live.apply(add(15, 35)._replace(frame=5, via=(10, 15)), capture, [*map(drifting, (5, 10, 15))])
         if number == 25:
             live.apply(Command("load", target=live.target(2).to_bytes()), capture)
             live.apply(Command("drop", 2), capture)
         again.follow(capture)
         for command in live.take_applied():
-            again.apply(command, capture, None if command.frame is None else drifting(command.frame))
+            again.apply(command, capture, [drifting(n) for n in (command.frame, *command.via) if n is not None])
             kinds.append((command.kind, command.id))
         assert again.results == live.results
     assert kinds == [("add", 1), ("add", 2), ("load", 3), ("drop", 2)]

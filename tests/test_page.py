@@ -91,7 +91,7 @@ def test_a_drag_picks_what_was_shown_though_it_has_moved(browser, tmp_path, size
         page.point(0, x + 40, y + 40)
         page.point(1, x, y)
         running.set_scene("[[220, 150]]")
-        for _ in range(17):  # Another viewer pushes that frame out of the recent ones.
+        for _ in range(2 if flips else 37):  # Another viewer can push that frame out of the recent ones.
             running.status()
         assert page.brightness(x + 20, y + 20) > 90
         page.point(2, x, y)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from edgetrack.commands import Command, CommandError
 from edgetrack.control.pictures import Picture
-from edgetrack.follower import Follower
+from edgetrack.follower import LONGEST_HOP_SECONDS, Follower
 from edgetrack.outputs import wire
 from edgetrack.outputs.base import Report
 from edgetrack.sources.base import Capture
@@ -19,7 +19,9 @@ from edgetrack.target import Target
 PATIENCE_SECONDS = 8.0
 PICTURE_SECONDS = 0.06
 """The least time between pictures: every second frame of a camera at 30 a second."""
-VIEWED_PICTURES, HELD_PICTURES = 16, 4
+HOP_SECONDS, TRAIL_SECONDS = 0.12, 4.0
+"""While a box may be being drawn, a trail of frames is kept along which its object can be followed to the present."""
+RECENT_PICTURES, HELD_PICTURES = 36, 4
 SHELF_BYTES = 2**24
 KEEP_SECONDS = 600.0
 _TIMED_FRAMES = 30
@@ -43,8 +45,9 @@ class Desk:
         self._stamp = 0.0
         self._wanted: collections.deque[Future[Picture]] = collections.deque()
         self._last_picture_time = -KEEP_SECONDS
+        self._trail_until = 0.0
         # These two are replaced, never changed, so any thread may read them.
-        self._viewed: dict[int, Picture] = {}
+        self._recent: dict[int, Picture] = {}
         self._held: dict[int, Picture] = {}
         self._holding = threading.Lock()
 
@@ -103,13 +106,20 @@ class Desk:
         return _awaited(answer)
 
     def hold(self, number: int) -> None:
-        """Keep a frame that was shown, however many others are viewed after it."""
+        """Keep a frame that was shown, however many others are viewed after it, and start a trail."""
         with self._holding:
             self._held = _shelved(self._held, self._shown(number), HELD_PICTURES)
+        self._trail_until = time.monotonic() + TRAIL_SECONDS
 
     def command(self, command: Command) -> int | None:
-        drawn_on = None if command.frame is None else self._shown(command.frame).capture
-        return self._ask(lambda follower, capture: follower.apply(command, capture, drawn_on))
+        drawn_on = None if command.frame is None else self._shown(command.frame)
+
+        def apply(follower: Follower, capture: Capture | None) -> int | None:
+            trail = self._trail_from(drawn_on) if drawn_on else []
+            via = tuple(picture.number for picture in trail[1:])
+            return follower.apply(command._replace(via=via), capture, [picture.capture for picture in trail])
+
+        return self._ask(apply)
 
     def target(self, number: int) -> Target:
         return self._ask(lambda follower, _: follower.target(number))
@@ -125,25 +135,33 @@ class Desk:
         return _awaited(answer)
 
     def _shown(self, number: int) -> Picture:
-        picture = self._held.get(number) or self._viewed.get(number)
+        picture = self._held.get(number) or self._recent.get(number)
         if picture is None:
             raise CommandError(f"frame {number} was not shown, or is no longer kept: take a new picture")
         return picture
 
+    def _trail_from(self, first: Picture) -> list[Picture]:
+        trail = [first]
+        for picture in self._recent.values():
+            if HOP_SECONDS / 2 < picture.capture.time - trail[-1].capture.time <= LONGEST_HOP_SECONDS:
+                trail.append(picture)
+        return trail
+
     def _show(self, report: Report, now: float) -> None:
         self._latest = report._replace(pixels=None)
         age = now - self._last_picture_time
+        due = (self._wanted and age >= PICTURE_SECONDS) or (now < self._trail_until and age >= HOP_SECONDS)
         if self._wanted and report.pixels is None:
             while self._wanted:
                 _fail(self._wanted.popleft(), "the camera is down")
-        elif self._wanted and report.pixels is not None and age >= PICTURE_SECONDS:
+        elif due and report.pixels is not None:
             picture = Picture(report.frame, Capture(report.pixels, self._stamp), self.status())
-            self._viewed, self._last_picture_time = _shelved(self._viewed, picture, VIEWED_PICTURES), now
+            self._recent, self._last_picture_time = _shelved(self._recent, picture, RECENT_PICTURES), now
             while self._wanted:
                 if (answer := self._wanted.popleft()).set_running_or_notify_cancel():
                     answer.set_result(picture)
-        elif self._viewed and age > KEEP_SECONDS:
-            self._viewed, self._held = {}, {}
+        elif self._recent and age > KEEP_SECONDS:
+            self._recent, self._held = {}, {}
 
 
 def _shelved(shelf: dict[int, Picture], picture: Picture, most: int) -> dict[int, Picture]:
