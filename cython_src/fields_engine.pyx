@@ -20,7 +20,7 @@ include "engine.pxi"
 
 cdef enum:
     # One certainty serves several decisions, each with its own threshold. All in Q12.
-    MOVE_FROM = 50
+    MOVE_FROM = 400
     LEARN_FROM = 1460  # below it, the frame's time goes to looking around
     LOST_BELOW = 1870  # after a frame that was too weak to learn from
     LOST_AT_ONCE_BELOW = 0

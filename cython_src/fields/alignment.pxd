@@ -1,8 +1,9 @@
-"""Turn the template's measurements into a corrected box."""
+"""Correct the box by the template's measurements and the components' pull."""
 
 from libc.stdint cimport int64_t
 
 from block cimport NODE
+from fields.layout cimport Point
 from fields.sight cimport Sight, place_of_hit
 from fields.sweep cimport Place
 from fields.template cimport Misfit, learn_field, measure_misfit, see_slopes
@@ -12,7 +13,9 @@ cdef enum:
     # The share of each measurement that is applied, in Q12.
     SHIFT_SHARE = 1230
     SCALE_SHARE = 2710
-    ASPECT_SHARE = 680
+    ASPECT_SHARE = 550
+    PULL_SCALE_SHARE = 600
+    PULL_ASPECT_SHARE = 200
     LARGEST_STRETCH = 2400  # in one frame, in Q16
     # Aspect is measured poorly, so it is tied to its usual value, which follows it slowly. Q12.
     ASPECT_SPRING = 200
@@ -32,7 +35,7 @@ cdef inline coord _stretched(coord side, int stretch, int frame_side) noexcept n
     return clamp(side + (side * stretch >> 16), SHORTEST_SIDE, max(side, <coord>frame_side * PIXEL))
 
 
-cdef inline Place align(Sight* sight, int64_t* usual_aspect) noexcept nogil:
+cdef inline Place align(Sight* sight, Point pull, int64_t* usual_aspect) noexcept nogil:
     """Correct the last hit's position, size and aspect, and learn the template from it."""
     see_slopes(&sight.template, &sight.histogram.integral)
     cdef Misfit x = measure_misfit(&sight.template, 0), y = measure_misfit(&sight.template, 1)
@@ -40,8 +43,9 @@ cdef inline Place align(Sight* sight, int64_t* usual_aspect) noexcept nogil:
     cdef int stretch_y = clamp(y.stretch, -LARGEST_STRETCH, LARGEST_STRETCH)
     cdef int64_t aspect = aspect_of(sight.place)
     cdef int excess = ((aspect - usual_aspect[0]) << 16) // (aspect + usual_aspect[0] + 1)
-    cdef int scale = (stretch_x + stretch_y) * SCALE_SHARE // (2 * UNIT)
-    cdef int widening = (stretch_x - stretch_y) * ASPECT_SHARE // (2 * UNIT) - excess * ASPECT_SPRING // UNIT
+    cdef int scale = ((stretch_x + stretch_y) * SCALE_SHARE + (pull.x + pull.y) * PULL_SCALE_SHARE) // (2 * UNIT)
+    cdef int widening = ((stretch_x - stretch_y) * ASPECT_SHARE + (pull.x - pull.y) * PULL_ASPECT_SHARE) // (2 * UNIT)
+    widening -= excess * ASPECT_SPRING // UNIT
     usual_aspect[0] += (aspect - usual_aspect[0]) * ASPECT_DRIFT // UNIT
     x = Misfit(clamp(x.shift, -NODE // 2, NODE // 2) * SHIFT_SHARE // UNIT, scale + widening)
     y = Misfit(clamp(y.shift, -NODE // 2, NODE // 2) * SHIFT_SHARE // UNIT, scale - widening)

@@ -21,11 +21,11 @@ cdef enum:
     MOST_LESSONS = 16
 
 cdef enum:
-    BAG_WIDTH = 550  # the spread of the bag's weights, against the target's side, in Q12
-    NEGATIVE_MARGIN = 260
+    BAG_WIDTH = 520  # the spread of the bag's weights, against the target's side, in Q12
+    NEGATIVE_MARGIN = 130
     SMALLEST_ERROR = 82
-    REHEARSAL_STEP = 3550  # of the step that would remove the error if the loss were a cone, in Q12
-    KEPT_WEIGHT = 32760  # Q15, at each step
+    REHEARSAL_STEP = 2400  # of the step that would remove the error if the loss were a cone, in Q12
+    KEPT_WEIGHT = 32680  # Q15, at each step
 
 cdef struct Lesson:
     int16_t* features

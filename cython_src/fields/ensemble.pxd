@@ -8,11 +8,9 @@ from libc.stdint cimport int16_t, int64_t, uint64_t
 from libc.string cimport memset
 
 from arena cimport Arena, reserve
-from block cimport NODE, Block, BlockSlope, Span, SpanSlope, confine, corner_slopes, nearest_node, place_block
-from fields.features cimport Gains, gains_at
-from fields.layout cimport STRENGTH_LANE, Layout, Point
-from fixed cimport clamp, random_below, rounded_shift
-from histogram cimport Integral, lane_sum, node_at
+from block cimport NODE, Block, BlockSlope, Span
+from fields.layout cimport Layout
+from fixed cimport clamp, random_below
 from vector cimport *
 
 cdef enum:
@@ -20,12 +18,6 @@ cdef enum:
     SMALLEST_CELL = 3 * TAP // 4
     LARGEST_CELL = 5 * TAP // 4
     MOST_TAPS = 4  # that two cells can touch along one axis
-
-cdef enum:
-    SHIFT_GAIN = 100
-    SIZE_GAIN = 10
-    LONGEST_STEP = 38  # Q8 nodes
-    SPRING = 140  # Q12: the share of the way home that a corner moves each frame
 
 cdef struct Coverage:
     int first, count  # of the taps
@@ -137,54 +129,3 @@ cdef inline int64_t unfold(Ensemble* ensemble, const int16_t* filter_direction) 
             lanes_store(component.direction + cell * LANES, cells[cell])
         length += sums_total(squares)
     return length
-
-
-cdef inline void _measure_slope(
-    Component* component, const Integral* integral, const int16_t* patch, const Gains* gains
-) noexcept nogil:
-    """With the contrast held fixed, dividing the weights by it is the same as dividing the cells."""
-    cdef int16_t weights[4 * LANES]
-    cdef int cell, down = integral.stride
-    cdef int left = max(nearest_node(component.block.x.middle) - 2, 0), top = max(nearest_node(component.block.y.middle) - 2, 0)
-    cdef lanes gain = gains_at(gains, lane_sum(patch + top * down + left * LANES + STRENGTH_LANE, 4 * LANES, 4 * down))
-    for cell in range(4):
-        lanes_store(weights + cell * LANES, lanes_scale(lanes_load(component.weights + cell * LANES), gain))
-    component.slope = corner_slopes(patch, down, place_block(&component.block, integral), weights)
-
-
-cdef inline void _climb(Span* span, Span home, SpanSlope slope, SpanSlope total, int count, int length) noexcept nogil:
-    """Moving both corners shifts the block, and moving the first alone resizes it about its middle."""
-    cdef int64_t shift = count * (slope.start + slope.middle) - (total.start + total.middle)
-    cdef int64_t growth = total.start - count * slope.start
-    cdef int cell = span.middle - span.start
-    cell += clamp(rounded_shift(growth * SIZE_GAIN, 23), -LONGEST_STEP, LONGEST_STEP) + (TAP - cell) * SPRING // 4096
-    span.middle += clamp(rounded_shift(shift * SHIFT_GAIN, 23), -LONGEST_STEP, LONGEST_STEP) + (home.middle - span.middle) * SPRING // 4096
-    span.start = span.middle - min(cell, LARGEST_CELL)
-    confine(span, SMALLEST_CELL, length)
-
-
-cdef inline void step_corners(
-    Ensemble* ensemble, const Integral* integral, const Gains* gains, Point position
-) noexcept nogil:
-    """Move each component's corners up the gradient of its score on the target, so that it follows its own part.
-
-    What all have in common is the box's own motion and is left out. `position` is in Q8.
-    """
-    cdef const int16_t* patch = node_at(
-        integral,
-        min(nearest_node(2 * position.x) + 1, integral.width - 2 * ensemble.width - 2),
-        min(nearest_node(2 * position.y) + 1, integral.height - 2 * ensemble.height - 2),
-    )
-    cdef BlockSlope total = BlockSlope(SpanSlope(0, 0), SpanSlope(0, 0))
-    cdef Component* component
-    cdef int index
-    for index in range(ensemble.count):
-        component = &ensemble.components[index]
-        _measure_slope(component, integral, patch, gains)
-        total.x = SpanSlope(total.x.start + component.slope.x.start, total.x.middle + component.slope.x.middle)
-        total.y = SpanSlope(total.y.start + component.slope.y.start, total.y.middle + component.slope.y.middle)
-    for index in range(ensemble.count):
-        component = &ensemble.components[index]
-        _climb(&component.block.x, component.home.x, component.slope.x, total.x, ensemble.count, ensemble.width * TAP)
-        _climb(&component.block.y, component.home.y, component.slope.y, total.y, ensemble.count, ensemble.height * TAP)
-        cover_taps(component)

@@ -5,8 +5,9 @@ from libc.stdint cimport int16_t, int64_t, uint64_t
 from arena cimport Arena
 from fields.alignment cimport align, aspect_of
 from fields.confidence cimport Habit, certainty, first_habit
+from fields.corners cimport step_corners
 from fields.descent cimport Lesson, Teacher, rehearse, remember, reserve_teacher, step_weights
-from fields.ensemble cimport Component, Ensemble, fold, reserve_ensemble, step_corners
+from fields.ensemble cimport Component, Ensemble, fold, reserve_ensemble
 from fields.history cimport SPARE_PAGE, History, add_region, read_page, reserve_history, write_page
 from fields.layout cimport Point, centre_node, middle_position, plan_layout
 from fields.palette cimport Colouring, learn_palette, update_likelihoods
@@ -24,7 +25,6 @@ cdef enum:
     FIRST_REHEARSALS = 15
     FRAMES_PER_LESSON = 6
     REMEMBER_FROM = 3480  # certainty
-    REHEARSALS = 1
 
 cdef struct Model:
     Sight sight
@@ -100,20 +100,19 @@ cdef inline int judge(Model* model, Place place, bint expected) noexcept nogil:
 cdef inline Place learn(Model* model, int sure, bint has_time) noexcept nogil:
     """Learn from the last hit, and return its corrected box."""
     cdef Sight* sight = &model.sight
-    cdef Place place = align(sight, &model.usual_aspect)
+    cdef Point pull = step_corners(&model.ensemble, &sight.histogram.integral, sight.gains, sight.position)
+    lap(sight.watch, CORNERS)
+    cdef Place place = align(sight, pull, &model.usual_aspect)
     cdef Lesson lesson = Lesson(sight.features, sight.position)
-    cdef int turn
     lap(sight.watch, TEMPLATE)
     learn_palette(sight.palette, &sight.layout, &sight.window, centre_node(&sight.layout, sight.position), False)
     lap(sight.watch, PALETTE)
-    step_corners(&model.ensemble, &sight.histogram.integral, sight.gains, sight.position)
-    lap(sight.watch, CORNERS)
     step_weights(&model.teacher, &model.ensemble, lesson, &sight.response.filter, FRESH_STEP)
     model.frames_since_lesson = min(model.frames_since_lesson + 1, FRAMES_PER_LESSON)
     if model.frames_since_lesson == FRAMES_PER_LESSON and sure >= REMEMBER_FROM:
         model.frames_since_lesson = 0
         remember(&model.teacher, lesson, &model.random_state)
-    for turn in range(REHEARSALS if has_time else 0):
+    if has_time:
         rehearse(
             &model.teacher, &model.ensemble, &sight.response, random_below(&model.random_state, model.teacher.lesson_count)
         )

@@ -17,7 +17,7 @@ cdef enum:
     # Certainties, in Q12.
     NEARBY_FROM = 1670  # to accept a hit close to where, and when, the target was last seen
     ELSEWHERE_FROM = 2550
-    WORTH_A_CLOSER_LOOK = 1500
+    WORTH_A_CLOSER_LOOK = 1300
     RECALL_FROM = 3000
     LOOKS = 3  # in one frame, besides the usual one
     LONG_SHOTS_AFTER = 16  # frames of searching

@@ -18,7 +18,7 @@ cdef enum:
     # A position is scored only if a neighbour passes both of these; otherwise it is interpolated.
     NOTABLE_SCORE = 800
     NOTABLE_SHARE = 1400  # of the best score, in Q12
-    COLOUR_SHARE = 1420  # of the search score, in Q12
+    COLOUR_SHARE = 1600  # of the search score, in Q12
     DISTANCE_COST = 2240  # the share of its score that a far position loses, in Q12
 
 cdef struct Response:

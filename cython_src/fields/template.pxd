@@ -24,7 +24,7 @@ cdef enum:
     EXTENT_PERCENT = 160  # of the target's width and height
     CELLS_ACROSS = 12
     TAPER_PERCENT = 35  # of the field's width and height
-    TEMPLATE_RATE = 1700  # Q15
+    TEMPLATE_RATE = 1450  # Q15
     LATEST_RATE = 16100  # Q15
     MEANS_RATE = 1200  # Q15
     FIRST_SHARE = 11500  # of the first frame's field in what is aligned to, in Q15

@@ -13,7 +13,7 @@ MIN_COMPONENTS, MAX_COMPONENTS = 4, 100
 
 # Each method's module in this package, and its component count under each preset.
 _CATALOGUE = {
-    "fields": ("fields", (12, 25, 64)),
+    "fields": ("fields", (12, 30, 56)),
     "gramil": ("gramil", (25, 50, 100)),
     "mil": ("boosted", (25, 50, 100)),
     "wmil": ("boosted", (8, 15, 30)),
