@@ -8,35 +8,34 @@ from fields.features cimport Gains
 from fields.history cimport note_good_frame
 from fields.layout cimport Axis
 from fields.model cimport Model, judge, learn, reserve_model, study
+from fields.prediction cimport Predictor, expected_place, note_arrival
 from fields.recovery cimport NEARBY_FROM, Recovery, end_recovery, look_afar, look_around, second_opinion
 from fields.response cimport expect_within
 from fields.sight cimport Tables, place_of_hit
 from fields.sweep cimport Place, overlaps
 from fixed cimport clamp
 from likelihood cimport as_curves
-from motion cimport SECOND
 
 include "engine.pxi"
 
 cdef enum:
     # One certainty serves several decisions, each with its own threshold. All in Q12.
     MOVE_FROM = 400
-    LEARN_FROM = 1460  # below it, the frame's time goes to looking around
+    LEARN_FROM = 1400  # below it, the frame's time goes to looking around
     LOST_BELOW = 1870  # after a frame that was too weak to learn from
     LOST_AT_ONCE_BELOW = 0
     RETURNED_FROM = 2260  # NEARBY_FROM rises to this while the target is away
     DOUBT_BELOW = 2700
 
+    LOOKS = 3  # at most, in one frame; this bounds its time
+    NEARBY_FRAMES = 2
+    AWAY_FRAMES = 5
     RETURN_FRAMES = 21
     DOUBT_FRAMES = 30
     FRAMES_PER_OPINION = 3
 
-    MOMENTUM = 2000  # the share of its velocity that the target is expected to keep, in Q12
-    LEEWAY_PERCENT = 90  # how far it is expected to stray from there, against its side
+    LEEWAY_PERCENT = 90  # how far the target may well be from where it is expected, against its side
     LEEWAY_GROWTH_PERCENT = 10  # with each weak frame
-
-cdef enum:
-    LONGEST_PREDICTION = SECOND // 4
 
 
 cdef class Fields(Engine):
@@ -44,8 +43,10 @@ cdef class Fields(Engine):
     cdef Tables tables
     cdef int component_count
     cdef Model model
+    cdef Predictor predictor
     cdef Recovery recovery
     cdef int weak_frames, doubtful_frames
+    cdef bint stays_away
 
     def __init__(
         self, int components, uint64_t seed, const uint8_t[:, ::1] gradients, const uint8_t[:, ::1] tones,
@@ -78,57 +79,56 @@ cdef class Fields(Engine):
     cdef void follow(self, int64_t interval) noexcept nogil:
         cdef Model* model = &self.model
         cdef Track* track = &self.track
-        cdef Place expected = self.expected_place(interval)
         if track.lost and not self.weak_frames:  # a saved target, which could be anywhere
             self.weak_frames = RETURN_FRAMES
-        cdef bint asked = self.asks_earlier_model(&expected)
-        expect_within(&model.sight.response, self.tables.curves, (
-            model.sight.layout.side * 128 * (LEEWAY_PERCENT + self.weak_frames * LEEWAY_GROWTH_PERCENT) // 100
-        ))
-        cdef int sure = judge(model, expected, True), elsewhere = 0
-        cdef Place found = place_of_hit(&model.sight)
+        cdef Place expected = expected_place(&self.predictor, track, interval), found = expected
+        cdef int looks = LOOKS - self.ask_earlier_model(&expected), sure = track.confidence, elsewhere = 0
+        cdef bint in_sight = False
+        # Once the target has been away a while, every second frame spends all its looks elsewhere.
+        self.stays_away = track.lost and self.weak_frames > AWAY_FRAMES and not self.stays_away
+        if not self.stays_away:
+            expect_within(&model.sight.response, self.tables.curves, self.leeway())
+            sure, looks = judge(model, expected, True), looks - 1
+            found, in_sight = place_of_hit(&model.sight), sure >= self.needed_certainty()
         cdef Cues cues = model.sight.cues
-        cdef bint in_sight = sure >= self.needed_certainty()
-        if not in_sight and not asked:
-            if self.weak_frames < 2:
-                elsewhere = look_around(model, expected, found.x < track.x, found.y < track.y)
-            else:
-                elsewhere = look_afar(model, &self.recovery, self.place())
+        if not in_sight and self.weak_frames < NEARBY_FRAMES:
+            elsewhere = look_around(model, expected, found.x < track.x, found.y < track.y, looks)
+        elif not in_sight:
+            elsewhere = look_afar(model, &self.recovery, self.place(), looks)
         if elsewhere:
             in_sight, sure, found, cues = True, elsewhere, place_of_hit(&model.sight), model.sight.cues
 
+        if in_sight and not track.lost:
+            note_arrival(&self.predictor, track, found)
         self.settle_state(sure, in_sight)
         if not track.lost:
             note_cues(&model.habit, cues)
             if in_sight:
-                found = learn(model, sure, not (asked or elsewhere))
+                found = learn(model)
         if sure >= MOVE_FROM:
             track.x, track.y, track.width, track.height = found.x, found.y, found.width, found.height
 
     cdef Place place(self) noexcept nogil:
         return Place(self.track.x, self.track.y, self.track.width, self.track.height)
 
-    cdef Place expected_place(self, int64_t interval) noexcept nogil:
-        cdef Place place = self.place()
-        cdef int64_t coasting = min(interval, LONGEST_PREDICTION) * MOMENTUM // UNIT
-        place.x += self.track.velocity_x * coasting // SECOND
-        place.y += self.track.velocity_y * coasting // SECOND
-        return place
-
-    cdef bint asks_earlier_model(self, Place* expected) noexcept nogil:
-        """Certainty that dips and recovers may mean that an occluder was learned. Return whether this took a look."""
+    cdef int ask_earlier_model(self, Place* expected) noexcept nogil:
+        """Certainty that dips and recovers may mean that an occluder was learned. Return the looks taken."""
         if self.weak_frames or not self.doubtful_frames:
-            return False
+            return 0
         self.doubtful_frames -= 1
         if self.doubtful_frames % FRAMES_PER_OPINION:
-            return False
+            return 0
         cdef Place hit
         if second_opinion(&self.model, expected[0]):
             self.doubtful_frames = 0
             hit = place_of_hit(&self.model.sight)
             if not overlaps(expected[0], hit.x, hit.y):
                 expected[0] = hit
-        return True
+        return 1
+
+    cdef int leeway(self) noexcept nogil:
+        """In Q8 positions."""
+        return self.model.sight.layout.side * 128 * (LEEWAY_PERCENT + self.weak_frames * LEEWAY_GROWTH_PERCENT) // 100
 
     cdef int needed_certainty(self) noexcept nogil:
         if not self.track.lost:

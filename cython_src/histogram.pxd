@@ -37,7 +37,7 @@ cdef inline int16_t* node_at(const Integral* integral, int x, int y) noexcept no
     return integral.nodes + y * integral.stride + x * LANES
 
 
-cdef inline lanes cell_sum(const int16_t* top_left, int across, int down) noexcept nogil:
+cdef inline lanes cell_sum(const int16_t* top_left, Py_ssize_t across, Py_ssize_t down) noexcept nogil:
     """`across` and `down` are the distances, in values, to the cell's other corners."""
     return lanes_sub(
         lanes_sub(lanes_load(top_left + down + across), lanes_load(top_left + down)),
@@ -45,7 +45,7 @@ cdef inline lanes cell_sum(const int16_t* top_left, int across, int down) noexce
     )
 
 
-cdef inline int lane_sum(const int16_t* top_left, int across, int down) noexcept nogil:
+cdef inline int lane_sum(const int16_t* top_left, Py_ssize_t across, Py_ssize_t down) noexcept nogil:
     """`cell_sum` of the one lane that `top_left` points at."""
     return <uint16_t>(top_left[down + across] - top_left[down] - top_left[across] + top_left[0])
 
@@ -73,42 +73,52 @@ cdef inline lanes _gradient_level(const uint8_t* before, const uint8_t* after) n
     )
 
 
-cdef inline void _find_table_rows(const uint8_t* pixels, int stride, int count, int16_t* rows) noexcept nogil:
-    cdef int x
-    for x in range(0, count, 16):
-        lanes_store(rows + x, lanes_add(
-            lanes_mul(_gradient_level(pixels + x - 1, pixels + x + 1), lanes_all(LANES)),
-            lanes_mul(_gradient_level(pixels + x - stride, pixels + x + stride), lanes_all(31 * LANES)),
+cdef inline void _find_table_rows(const uint8_t* pixels, Py_ssize_t stride, int count, int16_t* rows) noexcept nogil:
+    cdef const uint8_t* end = pixels + count
+    while pixels < end:
+        lanes_store(rows, lanes_add(
+            lanes_mul(_gradient_level(pixels - 1, pixels + 1), lanes_all(LANES)),
+            lanes_mul(_gradient_level(pixels - stride, pixels + stride), lanes_all(31 * LANES)),
         ))
+        pixels, rows = pixels + LANES, rows + LANES
+
+
+cdef inline void _add_tile_row(const Histogram* histogram, int y, bint with_lookups) noexcept nogil:
+    cdef const uint8_t* gradients = histogram.gradient_table + (15 * 31 + 15) * LANES
+    cdef int width = histogram.integral.width
+    cdef const int16_t* upper = histogram.table_rows
+    cdef const int16_t* lower = upper + whole_vectors(2 * width)
+    cdef const int16_t* above = node_at(&histogram.integral, 1, y)
+    cdef int16_t* below = node_at(&histogram.integral, 1, y + 1)
+    cdef TileLookup tone = histogram.tone, colour = histogram.colour
+    cdef Py_ssize_t tile, first_tile = y * whole_vectors(width)
+    cdef lanes row_sum = lanes_all(0)
+    cdef octets total
+    for tile in range(first_tile, first_tile + width):
+        total = octets_add(
+            octets_add(octets_load(gradients + upper[0]), octets_load(gradients + upper[1])),
+            octets_add(octets_load(gradients + lower[0]), octets_load(gradients + lower[1])),
+        )
+        if with_lookups:
+            total = octets_add(total, octets_add(
+                octets_load(tone.table + tone.rows[tile]), octets_load(colour.table + colour.rows[tile])
+            ))
+        row_sum = lanes_add(row_sum, lanes_widen(total))
+        lanes_store(below, lanes_add(lanes_load(above), row_sum))
+        upper, lower, above, below = upper + 2, lower + 2, above + LANES, below + LANES
 
 
 cdef inline void build_histogram(const Window* window, Histogram* histogram) noexcept nogil:
     """The window's sides must be `window_side` of the histogram's."""
-    cdef Integral integral = histogram.integral
-    cdef const uint8_t* table = histogram.gradient_table + (15 * 31 + 15) * LANES
-    cdef int16_t* upper = histogram.table_rows
-    cdef int16_t* lower = upper + whole_vectors(2 * integral.width)
-    cdef int16_t* above
-    cdef int16_t* below
-    cdef TileLookup tone = histogram.tone, colour = histogram.colour
-    cdef int x, y, first_tile
-    cdef octets tile
-    cdef lanes row_sum
-    for y in range(integral.height):
-        _find_table_rows(window.pixels + (2 * y + 1) * window.stride + 1, window.stride, 2 * integral.width, upper)
-        _find_table_rows(window.pixels + (2 * y + 2) * window.stride + 1, window.stride, 2 * integral.width, lower)
-        row_sum = lanes_all(0)
-        above, below = node_at(&integral, 1, y), node_at(&integral, 1, y + 1)
-        first_tile = y * whole_vectors(integral.width)
-        for x in range(integral.width):
-            tile = octets_add(
-                octets_add(octets_load(table + upper[2 * x]), octets_load(table + upper[2 * x + 1])),
-                octets_add(octets_load(table + lower[2 * x]), octets_load(table + lower[2 * x + 1])),
+    cdef int y, row, count = 2 * histogram.integral.width
+    for y in range(histogram.integral.height):
+        for row in range(2):
+            _find_table_rows(
+                window.pixels + (2 * y + 1 + row) * window.stride + 1, window.stride, count,
+                histogram.table_rows + row * whole_vectors(count),
             )
-            if tone.table:
-                tile = octets_add(tile, octets_add(
-                    octets_load(tone.table + tone.rows[first_tile + x]),
-                    octets_load(colour.table + colour.rows[first_tile + x]),
-                ))
-            row_sum = lanes_add(row_sum, lanes_widen(tile))
-            lanes_store(below + x * LANES, lanes_add(lanes_load(above + x * LANES), row_sum))
+        # Constant arguments, so that the test leaves the inner loop.
+        if histogram.tone.table:
+            _add_tile_row(histogram, y, True)
+        else:
+            _add_tile_row(histogram, y, False)

@@ -130,7 +130,7 @@ typedef struct { part p[PARTS]; } lanes;
 #define LANEWISE(name) PRIMITIVE lanes lanes_##name(lanes a, lanes b) { LANES_OF(part_##name(a.p[i], b.p[i])); }
 LANEWISE(add) LANEWISE(sub) LANEWISE(add_saturating) LANEWISE(min) LANEWISE(max) LANEWISE(mul) LANEWISE(scale)
 
-typedef part __attribute__((aligned(2), may_alias)) unaligned_part;
+typedef part __attribute__((aligned(1), may_alias)) unaligned_part;
 PRIMITIVE lanes lanes_load(const int16_t *from) { LANES_OF(((const unaligned_part *)from)[i]); }
 PRIMITIVE void lanes_store(int16_t *to, lanes a) { EACH_PART((unaligned_part *)to)[i] = a.p[i]; }
 PRIMITIVE lanes lanes_all(int16_t value) { LANES_OF(part_all(value)); }

@@ -42,7 +42,7 @@ cdef inline Place align(Sight* sight, Point pull, int64_t* usual_aspect) noexcep
     cdef int stretch_x = clamp(x.stretch, -LARGEST_STRETCH, LARGEST_STRETCH)
     cdef int stretch_y = clamp(y.stretch, -LARGEST_STRETCH, LARGEST_STRETCH)
     cdef int64_t aspect = aspect_of(sight.place)
-    cdef int excess = ((aspect - usual_aspect[0]) << 16) // (aspect + usual_aspect[0] + 1)
+    cdef int excess = (aspect - usual_aspect[0]) * 65536 // (aspect + usual_aspect[0] + 1)
     cdef int scale = ((stretch_x + stretch_y) * SCALE_SHARE + (pull.x + pull.y) * PULL_SCALE_SHARE) // (2 * UNIT)
     cdef int widening = ((stretch_x - stretch_y) * ASPECT_SHARE + (pull.x - pull.y) * PULL_ASPECT_SHARE) // (2 * UNIT)
     widening -= excess * ASPECT_SPRING // UNIT

@@ -1,42 +1,29 @@
-"""The gradient step on the components' weights, on the present window and on remembered ones.
+"""The gradient step on the components' weights.
 
 Every position of a window is an instance. Those near the target form the positive bag, and each should
 score its weight in the bag. The rest are negatives, which count only while they score above a margin.
 """
 
-from libc.stdint cimport int16_t, int64_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int16_t, int64_t
 
 from arena cimport Arena, reserve
 from fields.ensemble cimport Component, Ensemble, fold, unfold
 from fields.layout cimport Layout, Point
-from fields.response cimport Response, bell, respond
-from fixed cimport UNIT, random_below
+from fields.response cimport bell
+from fixed cimport UNIT
 from likelihood cimport Curves
 from peak cimport ScoreMap
 from vector cimport *
 
 cdef enum:
-    MEMORY_BYTES = 320000
-    MOST_LESSONS = 16
-
-cdef enum:
     BAG_WIDTH = 520  # the spread of the bag's weights, against the target's side, in Q12
     NEGATIVE_MARGIN = 130
     SMALLEST_ERROR = 82
-    REHEARSAL_STEP = 2400  # of the step that would remove the error if the loss were a cone, in Q12
     KEPT_WEIGHT = 32680  # Q15, at each step
-
-cdef struct Lesson:
-    int16_t* features
-    Point position  # of the target, in Q8
 
 cdef struct Teacher:
     const Curves* curves
     int bag_width  # Q8 positions
-    Lesson lessons[MOST_LESSONS]  # the first is of the first frame, and is never replaced
-    int lesson_count, capacity
-    size_t lesson_size
     # Scratch:
     int* bag_weights
     int* offsets
@@ -45,12 +32,8 @@ cdef struct Teacher:
 
 
 cdef inline int reserve_teacher(Arena* arena, Teacher* teacher, const Layout* layout, const Curves* curves) except -1:
-    cdef int index, positions = layout.x.positions * layout.y.positions
+    cdef int positions = layout.x.positions * layout.y.positions
     teacher.curves, teacher.bag_width = curves, layout.side * 128 * BAG_WIDTH // UNIT
-    teacher.lesson_size = layout.x.cells * layout.y.cells * LANES * sizeof(int16_t)
-    teacher.capacity = min(MEMORY_BYTES // <int>teacher.lesson_size, MOST_LESSONS)
-    for index in range(teacher.capacity):
-        teacher.lessons[index].features = <int16_t*>reserve(arena, teacher.lesson_size)
     teacher.bag_weights = <int*>reserve(arena, layout.x.positions * sizeof(int))
     teacher.offsets = <int*>reserve(arena, positions * sizeof(int))
     teacher.errors = <int*>reserve(arena, positions * sizeof(int))
@@ -79,10 +62,12 @@ cdef inline int _list_errors(Teacher* teacher, const ScoreMap* grid, Point posit
 
 
 cdef inline void _sum_patches(
-    Teacher* teacher, const Ensemble* ensemble, const int16_t* features, int down, int count
+    Teacher* teacher, const Ensemble* ensemble, const int16_t* features, Py_ssize_t down, int count
 ) noexcept nogil:
     """The instances' features, weighted by their errors in Q15."""
-    cdef int x, y, index, tap, row_length = ensemble.width * LANES
+    cdef Py_ssize_t x, y, index, tap, row_length = ensemble.width * LANES
+    cdef const int* offsets = teacher.offsets
+    cdef const int* errors = teacher.errors
     cdef const int16_t* patch
     cdef lanes share
     cdef lanes totals[4]
@@ -90,7 +75,7 @@ cdef inline void _sum_patches(
         for x in range(0, row_length, 32):
             totals[0] = totals[1] = totals[2] = totals[3] = lanes_all(0)
             for index in range(count):
-                patch, share = features + y * down + x + teacher.offsets[index], lanes_all(teacher.errors[index])
+                patch, share = features + y * down + x + offsets[index], lanes_all(errors[index])
                 for tap in range(4):
                     totals[tap] = lanes_add(
                         totals[tap], lanes_scale(lanes_load(patch + (tap >> 1) * down + (tap & 1) * LANES), share)
@@ -100,10 +85,13 @@ cdef inline void _sum_patches(
 
 
 cdef inline void step_weights(
-    Teacher* teacher, Ensemble* ensemble, Lesson lesson, const ScoreMap* scores, int step
+    Teacher* teacher, Ensemble* ensemble, const int16_t* features, const ScoreMap* scores, Point position, int step
 ) noexcept nogil:
-    """Descend the squared error, given the lesson's scores. The length is Polyak's: `step` times loss over slope squared."""
-    cdef int index, cell, count = _list_errors(teacher, scores, lesson.position), total = 1
+    """Descend the squared error of a window's scores, given the target's position in Q8.
+
+    The length is Polyak's, so that it suits any contrast: `step` (Q12) times the loss over the squared slope.
+    """
+    cdef int index, cell, count = _list_errors(teacher, scores, position), total = 1
     cdef int64_t loss = 0
     for index in range(count):
         total += max(teacher.errors[index], -teacher.errors[index])
@@ -111,7 +99,7 @@ cdef inline void step_weights(
     cdef int64_t to_share = (<int64_t>32767 << 16) // total
     for index in range(count):
         teacher.errors[index] = teacher.errors[index] * to_share >> 16
-    _sum_patches(teacher, ensemble, lesson.features, scores.stride * LANES, count)
+    _sum_patches(teacher, ensemble, features, scores.stride * LANES, count)
     cdef int64_t length = unfold(ensemble, teacher.filter_direction)
     cdef lanes gain = lanes_all(min((loss // total * step << 14) // (length + 1), 32767))
     cdef Component* component
@@ -123,21 +111,3 @@ cdef inline void step_weights(
                 lanes_scale(lanes_mul(lanes_load(component.direction + cell), lanes_all(16)), gain),
             ))
     fold(ensemble)
-
-
-cdef inline void remember(Teacher* teacher, Lesson lesson, uint64_t* random_state) noexcept nogil:
-    """Once the memory is full, half of it turns over three times as fast as the other half."""
-    cdef int slot = teacher.lesson_count, choices = teacher.capacity - 1
-    if slot < teacher.capacity:
-        teacher.lesson_count += 1
-    else:
-        if random_below(random_state, 2):
-            choices //= 2
-        slot = 1 + random_below(random_state, choices)
-    memcpy(teacher.lessons[slot].features, lesson.features, teacher.lesson_size)
-    teacher.lessons[slot].position = lesson.position
-
-
-cdef inline void rehearse(Teacher* teacher, Ensemble* ensemble, Response* response, int slot) noexcept nogil:
-    respond(ensemble, teacher.lessons[slot].features, response)
-    step_weights(teacher, ensemble, teacher.lessons[slot], &response.filter, REHEARSAL_STEP)

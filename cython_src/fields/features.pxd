@@ -3,7 +3,7 @@
 from libc.stdint cimport int16_t
 
 from fields.layout cimport STRENGTH_LANE, Layout
-from histogram cimport Integral, cell_sum, lane_sum, node_at
+from histogram cimport Integral, lane_sum, node_at
 from vector cimport *
 
 cdef enum:
@@ -21,11 +21,13 @@ cdef inline lanes gains_at(const Gains* gains, int strength) noexcept nogil:
 cdef inline lanes lane_means(const int16_t* values, int width, int height) noexcept nogil:
     """Of a grid of more than 16 cells."""
     cdef lanes means = lanes_all(0), row, share = lanes_all(16 * 32768 // (width * height))
-    cdef int x, y
+    cdef const int16_t* row_end
+    cdef int y
     for y in range(height):
-        row = lanes_all(0)
-        for x in range(width):
-            row = lanes_add(row, lanes_shift_right(lanes_load(values + (y * width + x) * LANES), 4))
+        row, row_end = lanes_all(0), values + width * LANES
+        while values < row_end:
+            row = lanes_add(row, lanes_shift_right(lanes_load(values), 4))
+            values += LANES
         means = lanes_add(means, lanes_scale(row, share))
     return means
 
@@ -34,18 +36,23 @@ cdef inline void map_features(
     const Integral* integral, const Layout* layout, const Gains* gains, int16_t* features
 ) noexcept nogil:
     """Fill the map. Each lane's mean is zero, so the filter needs no threshold."""
-    cdef int x, y, down = integral.stride, width = layout.x.cells, height = layout.y.cells
+    cdef int x, y, width = layout.x.cells, height = layout.y.cells
+    cdef Py_ssize_t down = integral.stride
     cdef const int16_t* around
     cdef int16_t* cell = features
+    cdef lanes before, after  # a row of cells summed up to each side of this one
     for y in range(height):
         around = node_at(integral, 0, 2 * y)
+        after = lanes_sub(lanes_load(around + 3 * down + LANES), lanes_load(around + down + LANES))
         for x in range(width):
+            before = after
+            after = lanes_sub(lanes_load(around + 3 * down + 3 * LANES), lanes_load(around + down + 3 * LANES))
             lanes_store(cell, lanes_scale(
-                lanes_mul(cell_sum(around + down + LANES, 2 * LANES, 2 * down), lanes_all(32)),
+                lanes_mul(lanes_sub(after, before), lanes_all(32)),
                 gains_at(gains, lane_sum(around + STRENGTH_LANE, 4 * LANES, 4 * down)),
             ))
-            around += 2 * LANES
-            cell += LANES
+            around, cell = around + 2 * LANES, cell + LANES
     cdef lanes means = lane_means(features, width, height)
-    for x in range(width * height):
-        lanes_store(features + x * LANES, lanes_sub(lanes_load(features + x * LANES), means))
+    while features < cell:
+        lanes_store(features, lanes_sub(lanes_load(features), means))
+        features += LANES

@@ -15,7 +15,7 @@ cdef enum:
 
 cdef enum:
     LONGEST_ASPECT = 4  # a thinner target is stretched
-    REACH_PERCENT = 90  # of the filter's side
+    REACH_PERCENT = 100  # of the filter's side
 
 cdef struct Axis:
     int taps, positions, cells, tiles

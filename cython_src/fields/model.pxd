@@ -6,25 +6,25 @@ from arena cimport Arena
 from fields.alignment cimport align, aspect_of
 from fields.confidence cimport Habit, certainty, first_habit
 from fields.corners cimport step_corners
-from fields.descent cimport Lesson, Teacher, rehearse, remember, reserve_teacher, step_weights
+from fields.descent cimport Teacher, reserve_teacher, step_weights
 from fields.ensemble cimport Component, Ensemble, fold, reserve_ensemble
-from fields.history cimport SPARE_PAGE, History, add_region, read_page, reserve_history, write_page
+from fields.history cimport FIRST_PAGE, SPARE_PAGE, History, add_region, read_page, reserve_history, write_page
 from fields.layout cimport Point, centre_node, middle_position, plan_layout
 from fields.palette cimport Colouring, learn_palette, update_likelihoods
+from fields.response cimport respond
 from fields.sight cimport (
     CORNERS, PALETTE, TEMPLATE, WEIGHTS, Sight, Tables, look, place_of_hit, read_features, read_histogram, reserve_sight
 )
 from fields.sweep cimport Place
 from fields.template cimport Misfit, Template, adopt_field, learn_field, see_field, see_slopes
-from fixed cimport random_below
 from frame cimport Frame
 from stopwatch cimport Stopwatch, lap
 
 cdef enum:
-    FRESH_STEP = 1200  # Q12; see REHEARSAL_STEP
-    FIRST_REHEARSALS = 15
-    FRAMES_PER_LESSON = 6
-    REMEMBER_FROM = 3480  # certainty
+    # Lengths of the gradient step, in Q12.
+    FRAME_STEP = 950
+    DRILL_STEP = 2000
+    DRILLS = 4
 
 cdef struct Model:
     Sight sight
@@ -34,7 +34,7 @@ cdef struct Model:
     History history
     int64_t usual_aspect
     uint64_t random_state
-    int frames_since_lesson
+    int studied  # views
 
 
 cdef inline int reserve_model(
@@ -60,35 +60,39 @@ cdef inline int reserve_model(
 cdef inline void study(Model* model, Place place) noexcept nogil:
     """Learn from a box that is known to be right: the first frame's, or that of a saved target's view."""
     cdef Sight* sight = &model.sight
-    cdef Point middle = middle_position(&sight.layout), centre = centre_node(&sight.layout, middle)
-    cdef bint first = model.teacher.lesson_count == 0
-    cdef int turn
+    cdef Point centre = centre_node(&sight.layout, middle_position(&sight.layout))
+    cdef bint first = model.studied == 0
+    cdef int page
     read_histogram(sight, place)
     learn_palette(sight.palette, &sight.layout, &sight.window, centre, first)
-    read_features(sight, place)
-    remember(&model.teacher, Lesson(sight.features, middle), &model.random_state)
+    # The target will not always sit on a position, so show it between them too.
+    _drill(model, place, 128, -128)
+    _drill(model, place, -128, 128)
+    _drill(model, place, 0, 0)
     see_field(&sight.template, &sight.histogram.integral, centre)
     see_slopes(&sight.template, &sight.histogram.integral)
     learn_field(&sight.template, Misfit(0, 0), Misfit(0, 0))
     adopt_field(&sight.template, first)
-    if first:
-        _remember_shifted(model, place, 128, -128)
-        _remember_shifted(model, place, -128, 128)
-    for turn in range(FIRST_REHEARSALS):
-        rehearse(&model.teacher, &model.ensemble, &sight.response, turn % model.teacher.lesson_count)
-    # A saved target's views each leave a page of their own.
-    for turn in range(0 if first else model.history.turns, SPARE_PAGE if first else model.history.turns + 1):
-        write_page(&model.history, turn)
-    model.history.turns = 0 if first else (model.history.turns + 1) % (SPARE_PAGE - 1)
+    # The first view fills the history, and each later one takes a page from it.
+    for page in range(SPARE_PAGE):
+        if first or page == FIRST_PAGE - model.studied:
+            write_page(&model.history, page)
+    model.studied += 1
 
 
-cdef inline void _remember_shifted(Model* model, Place place, int x, int y) noexcept nogil:
-    """The target will not always sit on a position, so show it between them too."""
+cdef inline void _drill(Model* model, Place place, int x, int y) noexcept nogil:
+    """Train on a window that is off the target by (x, y), in Q8 positions."""
     cdef Sight* sight = &model.sight
     cdef Point middle = middle_position(&sight.layout)
+    cdef int turn
     sight.place, sight.position = place, Point(middle.x + x, middle.y + y)
     read_features(sight, place_of_hit(sight))
-    remember(&model.teacher, Lesson(sight.features, Point(middle.x - x, middle.y - y)), &model.random_state)
+    for turn in range(DRILLS):
+        respond(&model.ensemble, sight.features, &sight.response)
+        step_weights(
+            &model.teacher, &model.ensemble, sight.features, &sight.response.filter,
+            Point(middle.x - x, middle.y - y), DRILL_STEP,
+        )
 
 
 cdef inline int judge(Model* model, Place place, bint expected) noexcept nogil:
@@ -97,25 +101,16 @@ cdef inline int judge(Model* model, Place place, bint expected) noexcept nogil:
     return certainty(&model.habit, model.sight.cues)
 
 
-cdef inline Place learn(Model* model, int sure, bint has_time) noexcept nogil:
+cdef inline Place learn(Model* model) noexcept nogil:
     """Learn from the last hit, and return its corrected box."""
     cdef Sight* sight = &model.sight
     cdef Point pull = step_corners(&model.ensemble, &sight.histogram.integral, sight.gains, sight.position)
     lap(sight.watch, CORNERS)
     cdef Place place = align(sight, pull, &model.usual_aspect)
-    cdef Lesson lesson = Lesson(sight.features, sight.position)
     lap(sight.watch, TEMPLATE)
     learn_palette(sight.palette, &sight.layout, &sight.window, centre_node(&sight.layout, sight.position), False)
     lap(sight.watch, PALETTE)
-    step_weights(&model.teacher, &model.ensemble, lesson, &sight.response.filter, FRESH_STEP)
-    model.frames_since_lesson = min(model.frames_since_lesson + 1, FRAMES_PER_LESSON)
-    if model.frames_since_lesson == FRAMES_PER_LESSON and sure >= REMEMBER_FROM:
-        model.frames_since_lesson = 0
-        remember(&model.teacher, lesson, &model.random_state)
-    if has_time:
-        rehearse(
-            &model.teacher, &model.ensemble, &sight.response, random_below(&model.random_state, model.teacher.lesson_count)
-        )
+    step_weights(&model.teacher, &model.ensemble, sight.features, &sight.response.filter, sight.position, FRAME_STEP)
     lap(sight.watch, WEIGHTS)
     return place
 

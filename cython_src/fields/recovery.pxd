@@ -19,9 +19,8 @@ cdef enum:
     ELSEWHERE_FROM = 2550
     WORTH_A_CLOSER_LOOK = 1300
     RECALL_FROM = 3000
-    LOOKS = 3  # in one frame, besides the usual one
-    LONG_SHOTS_AFTER = 16  # frames of searching
-    FRAMES_PER_LONG_SHOT = 3
+    LONG_SHOTS_AFTER = 30  # frames of searching
+    FRAMES_PER_LONG_SHOT = 5
 
 cdef enum Errand:
     SPIRAL, SURVEY, GUESS, SECOND_GUESS, ERRANDS = 6  # the rest are the spiral's too
@@ -45,21 +44,21 @@ cdef inline void end_recovery(Recovery* recovery) noexcept nogil:
 
 
 cdef inline Point _window_spacing(const Model* model) noexcept nogil:
-    """In Q8 target widths and heights. Neighbours share two positions, so no peak falls on an edge of both."""
+    """In Q8 target widths and heights. Neighbours share a row or column of positions."""
     cdef Axis x = model.sight.layout.x, y = model.sight.layout.y
-    return Point(512 * (x.positions - 2) // x.target_tiles, 512 * (y.positions - 2) // y.target_tiles)
+    return Point(512 * (x.positions - 1) // x.target_tiles, 512 * (y.positions - 1) // y.target_tiles)
 
 
-cdef inline int look_around(Model* model, Place expected, bint leftward, bint upward) noexcept nogil:
-    """Search windows that meet at the expected place, leaving out the one least likely."""
+cdef inline int look_around(Model* model, Place expected, bint leftward, bint upward, int looks) noexcept nogil:
+    """Search some of the four windows that meet at the expected place, the likeliest first."""
     cdef Point spacing = _window_spacing(model)
     cdef coord ahead_x = (-spacing.x if leftward else spacing.x) * expected.width >> 9
     cdef coord ahead_y = (-spacing.y if upward else spacing.y) * expected.height >> 9
     cdef Place place = expected
     cdef int turn, sure
-    for turn in range(LOOKS):
-        place.x = expected.x + (-ahead_x if turn & 2 else ahead_x)
-        place.y = expected.y + (-ahead_y if turn & 1 else ahead_y)
+    for turn in range(looks):
+        place.x = expected.x + (-ahead_x if turn & 1 else ahead_x)
+        place.y = expected.y + (-ahead_y if turn & 2 else ahead_y)
         sure = judge(model, place, False)
         if sure >= NEARBY_FROM:
             return sure
@@ -89,10 +88,10 @@ cdef inline void _survey(Model* model, Search* search, Place home) noexcept nogi
         )
 
 
-cdef inline int _run_errands(Model* model, Search* search, Place home) noexcept nogil:
+cdef inline int _run_errands(Model* model, Search* search, Place home, int looks) noexcept nogil:
     cdef Place place
     cdef int turn, errand, sure
-    for turn in range(LOOKS):
+    for turn in range(looks):
         errand = search.errand
         if search.has_lead:
             place = search.lead
@@ -114,7 +113,7 @@ cdef inline int _run_errands(Model* model, Search* search, Place home) noexcept 
     return 0
 
 
-cdef inline int look_afar(Model* model, Recovery* recovery, Place home) noexcept nogil:
+cdef inline int look_afar(Model* model, Recovery* recovery, Place home, int looks) noexcept nogil:
     """Search the whole frame. After a while some frames try a long shot: an earlier model, at another size.
 
     The model that finds the target is the one that stays.
@@ -123,12 +122,11 @@ cdef inline int look_afar(Model* model, Recovery* recovery, Place home) noexcept
     cdef int[7] size_percents = [100, 76, 132, 100, 58, 174, 100]
     recovery.frames += 1 if turn < cycle - 1 else 1 - cycle
     if turn < 0 or turn % FRAMES_PER_LONG_SHOT:
-        return _run_errands(model, &recovery.usual, home)
+        return _run_errands(model, &recovery.usual, home, looks)
     cdef int percent = size_percents[<unsigned int>recovery.long_shot.spiral.rounds % 7]
     recall(model, turn // FRAMES_PER_LONG_SHOT)
-    cdef int sure = _run_errands(
-        model, &recovery.long_shot, Place(home.x, home.y, home.width * percent // 100, home.height * percent // 100)
-    )
+    home.width, home.height = home.width * percent // 100, home.height * percent // 100
+    cdef int sure = _run_errands(model, &recovery.long_shot, home, looks)
     if not sure:
         recall(model, SPARE_PAGE)
     return sure

@@ -59,11 +59,12 @@ cdef inline void _score_pending(
 ) noexcept nogil:
     cdef int* pending = response.pending
     cdef int first, member, y
-    cdef Py_ssize_t x, row_length = ensemble.width * LANES, down = response.filter.stride * LANES
+    cdef Py_ssize_t row_length = ensemble.width * LANES, down = response.filter.stride * LANES
     cdef const int16_t* patches[BATCH]
     cdef sums totals[BATCH]
     cdef const int16_t* taps
-    cdef lanes weights
+    cdef const int16_t* row_end
+    cdef lanes left, right
     for member in range(BATCH):
         pending[count + member] = pending[0]
     for first in range(0, count, 4):
@@ -71,13 +72,18 @@ cdef inline void _score_pending(
             patches[member], totals[member] = features + pending[first + member] * LANES, sums_zero()
         taps = ensemble.filter
         for y in range(ensemble.height):
-            for x in range(0, row_length, 16):
-                weights = lanes_load(taps + x)
+            row_end = taps + row_length
+            while taps < row_end:
+                left, right = lanes_load(taps), lanes_load(taps + LANES)
+                taps += 2 * LANES
                 for member in range(BATCH):
-                    totals[member] = sums_add_products(totals[member], weights, lanes_load(patches[member] + x))
-            taps += row_length
+                    totals[member] = sums_add_products(
+                        sums_add_products(totals[member], left, lanes_load(patches[member])),
+                        right, lanes_load(patches[member] + LANES),
+                    )
+                    patches[member] += 2 * LANES
             for member in range(BATCH):
-                patches[member] += down
+                patches[member] += down - row_length
         for member in range(BATCH):
             response.filter.scores[pending[first + member]] = sums_total(totals[member]) >> 15
 

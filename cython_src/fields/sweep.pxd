@@ -72,7 +72,7 @@ cdef inline Place likeliest_place(
     cdef coord tile_x = home.width // SURVEY_TILES, tile_y = home.height // SURVEY_TILES, at_x, at_y
     cdef coord first_x = centre_x + (SURVEY_TILES + 2 - survey.width) * tile_x // 2
     cdef coord first_y = centre_y + (SURVEY_TILES + 2 - survey.height) * tile_y // 2
-    cdef int x, y, score, best = -1 << 30, down = survey.stride
+    cdef int x, y, score, best = -(1 << 20), down = survey.stride
     cdef int left = max(-first_x // tile_x, 0)
     cdef int right = min((<coord>frame.width * PIXEL - first_x) // tile_x + 1, survey.width - SURVEY_TILES - 1)
     cdef int top = max(-first_y // tile_y, 0)
@@ -83,7 +83,7 @@ cdef inline Place likeliest_place(
         for x in range(left, right):
             around = node_at(survey, x, y) + LIKELIHOOD_LANE
             score = 4 * lane_sum(around + down + LANES, SURVEY_TILES * LANES, SURVEY_TILES * down)
-            if 3 * score <= 4 * best:
+            if 3 * score <= max(4 * best, 0):  # even an empty surround would not help
                 continue
             score -= lane_sum(around, (SURVEY_TILES + 2) * LANES, (SURVEY_TILES + 2) * down)
             at_x, at_y = first_x + x * tile_x, first_y + y * tile_y
