@@ -21,6 +21,10 @@ class Command(NamedTuple):
     """What to load, from `Target.to_bytes`."""
     origin: Literal["api", "settings", "restart", "acquire"] = "api"
 
+    @property
+    def named_frames(self) -> tuple[int, ...]:
+        return () if self.frame is None else (self.frame, *self.via)
+
 
 class CommandError(ValueError):
     """A sound command does not fit the moment. Nothing has changed."""

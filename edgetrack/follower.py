@@ -1,16 +1,31 @@
 """The targets being followed: one tracker for each, changed only by commands."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 from edgetrack.acquire import Acquirer
 from edgetrack.commands import MAX_ID, MAX_TARGETS, Command, CommandError, UnknownTargetError
+from edgetrack.frames import Box
 from edgetrack.sources.base import Capture
 from edgetrack.target import Target
 from edgetrack.tracker import Result, Tracker
 
+log = logging.getLogger(__name__)
+
 LONGEST_HOP_SECONDS = 0.3
 """Over a longer gap between two frames, an object is searched for and not followed."""
+
+
+class Script(Protocol):
+    """Commands that were given before, such as a recording's."""
+
+    commands: list[Command]
+    """Those that go with the frame last lent."""
+
+    def earlier(self, command: Command) -> list[Capture]:
+        """The frames that the command names."""
 
 
 class Follower:
@@ -27,8 +42,9 @@ class Follower:
         acquirer: Acquirer | None = None,
         long_loss: float | None = None,
         last_id: int = 0,
+        script: Script | None = None,
     ) -> None:
-        self._new_tracker, self._opening = new_tracker, opening
+        self._new_tracker, self._opening, self._script = new_tracker, opening, script
         self._acquirer, self._long_loss, self._looking = acquirer, long_loss, False
         self._last_seen = math.inf
         self._trackers: dict[int, Tracker] = {}
@@ -44,6 +60,8 @@ class Follower:
             for command in self._opening:
                 self.apply(command, capture)
             self._opening = ()
+        if self._script:
+            self._play(self._script, capture)
         if self._acquirer:
             self._acquire(self._acquirer, capture)
 
@@ -77,6 +95,17 @@ class Follower:
     def target(self, number: int) -> Target:
         self._check_known(number)
         return self._trackers[number].target()
+
+    def blocks(self, number: int) -> list[Box]:
+        return self._trackers[number].blocks
+
+    def _play(self, script: Script, capture: Capture) -> None:
+        for command in script.commands:
+            try:
+                self.apply(command, capture, script.earlier(command))
+            except ValueError as error:  # As when someone on the page has dropped that target already.
+                log.warning("a recorded command is left out: %s", str(error))
+            self.last_id = max(self.last_id, command.id or 0)
 
     def _drop(self, number: int | None) -> None:
         if number is not None:

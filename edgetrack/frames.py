@@ -54,6 +54,10 @@ def frame_size(frame: Frame) -> tuple[int, int]:
     return shape[1], shape[0]
 
 
+def planes_of(frame: Frame) -> tuple[Pixels, ...]:
+    return frame if isinstance(frame, YUV420) else (frame,)
+
+
 def _shape(pixels: object) -> tuple[int, ...]:
     if not isinstance(pixels, np.ndarray):
         raise TypeError(f"a frame must be {_ACCEPTED}; got {type(pixels).__name__}")

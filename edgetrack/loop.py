@@ -36,6 +36,7 @@ class Loop:
 
     A `live` source stamps its frames on the monotonic clock. Any other runs flat out, or with `realtime`
     at the pace of its own stamps. A `service` waits for a camera that is missing at the start.
+    Reports count frames from `first_frame`, and a source that is not live has its time 0 at the stamp `origin`.
     """
 
     def __init__(
@@ -49,11 +50,14 @@ class Loop:
         realtime: bool = False,
         service: bool = False,
         remote: Remote | None = None,
+        first_frame: int = 0,
+        origin: float = 0.0,
     ) -> None:
         self._source, self._follower, self._outputs, self._stop = source, follower, outputs, stop
         self._live, self._realtime, self._service = live, realtime and not live, service
-        self._remote = remote
-        self._origin: float | None = None
+        self._remote, self._first_frame = remote, first_frame
+        self._origin = None if live else origin
+        self._clock_lead: float | None = None  # Of the monotonic clock over the stamps, while they set the pace.
         self._down_since: float | None = None
         self._size = (0, 0)
         self.frames = 0
@@ -78,7 +82,9 @@ class Loop:
     def _process(self, capture: Capture) -> None:
         follower, remote = self._follower, self._remote
         if self._realtime:
-            self._stop.wait(capture.time - self._since_origin(time.monotonic()))
+            if self._clock_lead is None:
+                self._clock_lead = time.monotonic() - capture.time
+            self._stop.wait(capture.time + self._clock_lead - time.monotonic())
         began = time.monotonic()
         follower.follow(capture)
         if follower.results:
@@ -92,7 +98,7 @@ class Loop:
                 remote.linger(self._report(capture, began))
                 remote.attend(follower, capture)
                 began = time.monotonic()
-                self._origin = began - capture.time
+                self._clock_lead = began - capture.time
         report = self._report(capture, began, follower.take_applied())
         self._send(report)
         self.frames += 1
@@ -102,11 +108,10 @@ class Loop:
             self._down_since = None
 
     def _report(self, capture: Capture, began: float, commands: tuple[Command, ...] = ()) -> Report:
-        frame, stamp = capture
         results = self._follower.results
         state: State = next(iter(results.values())).state if results else "no_target"
-        seconds, captured = (self._since_origin(stamp), stamp) if self._live else (stamp, began)
-        return Report(state, self.frames, self._size, seconds, captured, results, commands, frame)
+        seconds, captured = self._since_origin(capture.time), capture.time if self._live else began
+        return Report(state, self._first_frame + self.frames, self._size, seconds, captured, results, commands, capture)
 
     def _ride_out(self, error: CameraDownError) -> None:
         if not (self.frames or self._service):

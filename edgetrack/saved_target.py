@@ -15,7 +15,8 @@ from typing import Any
 from edgetrack.commands import MAX_ID, MAX_TARGETS, Command
 from edgetrack.follower import Follower
 from edgetrack.outputs.base import Report
-from edgetrack.target import Target, TargetError, _write_atomically
+from edgetrack.private_files import DRAFT_PREFIX, write_atomically
+from edgetrack.target import Target, TargetError
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ _CLOSE_SECONDS = 0.3
 
 
 class SavedTargets:
-    """`choice` is the targets that the settings ask for, and `view` the camera's flips, both as plain data."""
+    """`choice` is the targets that the settings ask for, and `view` the flips or a stream's name, as plain data."""
 
     def __init__(self, state_directory: Path, choice: list[Any], view: list[Any]) -> None:
         self._folder = state_directory / FOLDER_NAME
@@ -45,7 +46,7 @@ class SavedTargets:
         paths = []
         with contextlib.suppress(OSError):
             paths = [path for path in self._folder.iterdir() if re.fullmatch(r"[1-9]\d{0,4}\.target", path.name)]
-            for draft in self._folder.glob(".target-*"):  # Left by a power cut.
+            for draft in self._folder.glob(f"{DRAFT_PREFIX}*"):  # Left by a power cut.
                 draft.unlink()
         still_wanted = self._read_index()
         commands: list[Command] = []
@@ -73,7 +74,7 @@ class SavedTargets:
             del self._written[number]
         index = self._settings | {"last_id": last_id}
         if index != self._written_index:
-            _write_atomically(self._index, json.dumps(index).encode())
+            write_atomically(self._index, json.dumps(index).encode())
             self._written_index = index
         for number, target in targets.items():
             earlier = self._written.get(number)

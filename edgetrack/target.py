@@ -3,7 +3,6 @@
 A target holds pictures, not weights, so it stays good for any method, component count and release.
 """
 
-import errno
 import math
 import os
 import struct
@@ -15,6 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from edgetrack.frames import MAX_BOX_TO_FRAME, Box, checked_box
+from edgetrack.private_files import write_atomically
 from edgetrack.views import MAX_VIEWS, VIEW_BOX_SIDE, VIEW_SIDE, View, view_length
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -78,7 +78,7 @@ class Target:
     def save(self, path: FilePath) -> None:
         """Replace the file in one step, so that a power cut leaves the old target or the new."""
         try:
-            _write_atomically(Path(os.path.realpath(path)), self.to_bytes())
+            write_atomically(Path(os.path.realpath(path)), self.to_bytes())
         except OSError as error:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None  # Not the draft's name.
 
@@ -138,23 +138,3 @@ def _inflated(packed: bytes, length: int) -> bytes:
     if len(data) != length or not stream.eof or stream.unused_data:
         raise TargetError("the target's pixels do not match its views' layouts")
     return data
-
-
-def _write_atomically(path: Path, data: bytes) -> None:
-    if path.exists() and not path.is_file():
-        raise OSError(errno.EEXIST, "Exists, and is not a regular file")
-    draft = path.with_name(f".target-{os.urandom(6).hex()}")
-    try:
-        # The file holds pictures from a camera, so it is for its owner alone.
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)

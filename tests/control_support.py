@@ -5,6 +5,8 @@ import http.client
 import json
 import socket
 import sys
+import threading
+import time
 from typing import NamedTuple
 
 import fake_picamera2
@@ -105,5 +107,12 @@ def run_on_a_fake_camera(path):
         sensor.unplugged = text == "down"
         return scene() if sensor.unplugged else scene(*json.loads(text))
 
+    def watch():  # An unplugged sensor is asked for no scene.
+        while True:
+            time.sleep(0.05)
+            if sensor.unplugged:
+                read()
+
     sensor.scene = read
+    threading.Thread(target=watch, daemon=True).start()
     sys.exit(main())

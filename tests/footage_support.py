@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from app_support import frames_of
 
-from edgetrack import YUV420
+from edgetrack.frames import planes_of
 from edgetrack.sources.demo import Demo
 
 SCENE = np.array([capture.frame.copy() for capture in frames_of(Demo(size=(96, 64), frames=20, target=(24, 24)))])
@@ -25,10 +25,6 @@ def encode(path, options=""):
         "-f", "rawvideo", "-pix_fmt", "bgr24", "-s", "96x64", "-i", "-", *options.split(), path, data=SCENE.tobytes()
     )
     return path
-
-
-def planes_of(frame):
-    return list(frame) if isinstance(frame, YUV420) else [frame]
 
 
 def contents(frame):

@@ -76,8 +76,8 @@ def test_realtime_waits_for_each_frames_moment(clip, monkeypatch):
     )
     assert main(["--replay", clip, "--box", BOX]) == 0
     assert clock[0] == 0
-    assert main(["--replay", clip, "--box", BOX, "--realtime"]) == 0
-    assert clock[0] == pytest.approx(19 / 25)
+    assert main(["--replay", clip, "--box", BOX, "--realtime", "--start", "5"]) == 0
+    assert clock[0] == pytest.approx(14 / 25)
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,13 @@ def test_realtime_waits_for_each_frames_moment(clip, monkeypatch):
         ("--replay clip.avi --box 400,0,9,9 --output old.csv --overwrite", 2, "inside the 320x240 frame"),
         (f"--replay clip.avi --box {BOX} --output old.csv", 1, "old.csv already exists"),
         (f"--replay clip.avi --box {BOX} --output ./clip.avi --overwrite", 2, "the clip itself"),
+        (f"--replay clip.avi --box {BOX} --video ./clip.avi --overwrite", 2, "the clip itself"),
+        (f"--replay clip.avi --box {BOX} --record clip.avi --overwrite", 2, "the clip itself"),
+        ("--demo --output new.avi --video ./new.avi", 2, "also the file of --output"),
+        ("--demo --record -", 2, "name a file"),
+        ("--demo --output new.csv --record old.csv", 1, "old.csv already exists"),
+        ("--demo --output new.csv --record new --video new.gif", 1, "must end in one of"),
+        (f"--replay clip.avi --box {BOX} --start 20 --output new.csv", 1, "has 20 frames"),
         (f"--replay clip.avi --box {BOX} --output no/new.csv", 1, "cannot write no/new.csv"),
         (f"--replay absent.avi --box {BOX} --output new.csv", 1, "cannot read absent.avi"),
         ("--camera --box 700,0,9,9 --check", 2, "inside the 640x480 frame"),

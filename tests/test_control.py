@@ -245,15 +245,14 @@ def show(board, number, frame):
     with ThreadPoolExecutor(1) as pool:
         picture = pool.submit(board.picture)
         wait_until(lambda: board._wanted)
-        board.attend(None, Capture(frame, number))
-        board.send(report(number)._replace(pixels=frame))
+        board.send(report(number)._replace(capture=Capture(frame, number)))
         return picture.result()
 
 
 def test_frames_are_copied_only_on_request_and_few_are_kept(monkeypatch):
     monkeypatch.setattr(desk, "PICTURE_SECONDS", 0)
     board, frame = desk.Desk(pausable=False), scene((40, 60))
-    board.send(report(0)._replace(pixels=frame))
+    board.send(report(0)._replace(capture=Capture(frame, 0)))
     with pytest.raises(CommandError, match="not shown"):
         board.hold(0)
     show(board, 1, frame)
@@ -277,8 +276,7 @@ def test_a_slow_drag_follows_its_object_and_not_the_twin_that_took_its_place(mon
         frame = scene((40 + 3 * number, 60))
         if number > 50:
             frame[:, :100] = first[:, :100]
-        board.attend(follower, Capture(frame, number / 30))
-        board.send(report(number)._replace(pixels=frame))
+        board.send(report(number)._replace(capture=Capture(frame, number / 30)))
     monkeypatch.setattr(board, "_ask", lambda job: job(follower, Capture(frame, 61 / 30)))
     board.command(Command("add", box=tuple(BOX), frame=0))
     assert follower.results[1].box == pytest.approx([220, 60, 40, 40], abs=4)
@@ -335,5 +333,5 @@ def test_viewers_are_limited():
         waiting = [pool.submit(call, application, "GET", "/api/view.jpg") for _ in range(api.MAX_VIEWERS)]
         wait_until(lambda: len(board._wanted) == api.MAX_VIEWERS)
         assert call(application, "GET", "/api/view.jpg") == 429
-        board.send(report()._replace(pixels=scene()))
+        board.send(report()._replace(capture=Capture(scene(), 0)))
     assert {each.result() for each in waiting} == {200}

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from app_support import frames_of, wait_until
+from app_support import frames_of, report, wait_until
 from footage_support import SCENE, contents, play
 
-import edgetrack
 from edgetrack import YUV420
+from edgetrack.commands import Command
 from edgetrack.outputs.base import OutputError
 from edgetrack.recording import records, writer
 from edgetrack.recording.reader import Recording
 from edgetrack.recording.writer import Recorder
-from edgetrack.sources.base import SourceError
+from edgetrack.sources.base import Capture, SourceError
 from edgetrack.sources.replay import open_replay
 
 VERSION_1 = Path(__file__).parent / "data" / "demo-version-1.etrec"
@@ -30,9 +30,9 @@ FORMS = {
 }
 # What the version 1 file holds: commands, frame and time.
 SMALL = [
-    ([({"add": [1.5, 1, 4, 3]}, b"")], FORMS["yuv"](SCENE[0]), 1234.000000001),
-    ([], FORMS["yuv"](SCENE[1]), 1234.1),
-    ([({"drop": 1}, b""), ({"load": 2}, b"\n\0\xff")], FORMS["yuv"](SCENE[2]), 1234.2),
+    ([Command("add", 1, (1.5, 1, 4, 3), origin="settings")], FORMS["yuv"](SCENE[0]), 1234.000000001),
+    ([Command("add", 2, (0.1, 1 / 3, 2, 2), frame=0, via=(1,))], FORMS["yuv"](SCENE[1]), 1234.1),
+    ([Command("drop", 1), Command("load", 2, target=b"\n\0\xff")], FORMS["yuv"](SCENE[2]), 1234.2),
 ]
 SMALL = [
     (commands, YUV420(y[30:35, 46:53], u[15:18, 23:27], v[15:18, 23:27]), time) for commands, (y, u, v), time in SMALL
@@ -40,12 +40,18 @@ SMALL = [
 SMALL_CONTENTS = [(commands, contents(frame), time) for commands, frame, time in SMALL]
 
 
+def new_recorder(path, max_bytes=10**9, **options):
+    return Recorder(path, SETTINGS, max_bytes=max_bytes, **options)
+
+
+def send(recorder, commands, frame=None, time=0):
+    recorder.send(report()._replace(commands=commands, capture=None if frame is None else Capture(frame, time)))
+
+
 def record(path, steps, **options):
-    recorder = Recorder(path, SETTINGS, **options)
-    for commands, frame, time in steps:
-        for command in commands:
-            recorder.command(*command)
-        recorder.frame(frame, time)
+    recorder = new_recorder(path, **options)
+    for step in steps:
+        send(recorder, *step)
     recorder.close()
     recorder.close()
     return recorder
@@ -86,20 +92,21 @@ def disk(monkeypatch):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_replay_gives_the_very_results(tmp_path, caplog, form):
-    def follow(tracker, commands, frame, time):
-        return repr(tracker.init(frame, commands[0][0]["box"], time) if commands else tracker.update(frame, time))
-
+def test_frames_times_and_commands_come_back_exactly(tmp_path, caplog, form):
     times = 86400 + np.random.default_rng(0).uniform(0.02, 0.05, 20).cumsum()
-    commands = {0: [({"box": [36, 20, 24, 24]},)], 12: [({"box": [0.1, 1 / 3, 30, 30]},)]}
-    steps = [(commands.get(number, []), FORMS[form](SCENE[number]), times[number]) for number in range(20)]
-    tracker = edgetrack.Tracker()
-    sent = [follow(tracker, *step) for step in steps]
+    late = Command("add", 2, (0.1, 1 / 3, 30, 30), frame=3, via=(7, 12))
+    steps = [([late] if number == 12 else [], FORMS[form](SCENE[number]), times[number]) for number in range(20)]
     record(tmp_path / "a", steps)
+    assert read(tmp_path / "a") == [(commands, contents(frame), time) for commands, frame, time in steps]
 
-    replay, tracker = open_replay(tmp_path / "a"), edgetrack.Tracker()
+    replay = open_replay(tmp_path / "a")
     assert (replay.recording.settings, replay.origin, replay.frames) == (SETTINGS, times[0], 20)
-    assert [follow(tracker, replay.recording.commands, *capture) for capture in frames_of(replay)] == sent
+    earlier = [
+        each for _ in frames_of(replay) for c in replay.recording.commands for each in replay.recording.earlier(c)
+    ]
+    assert [(contents(frame), time) for frame, time in earlier] == [
+        (contents(steps[n][1]), times[n]) for n in (3, 7, 12)
+    ]
     assert (tmp_path / "a").stat().st_mode & 0o077 == 0
     assert not caplog.text
 
@@ -142,12 +149,17 @@ def test_harm_at_any_byte_leaves_the_frames_before_it_and_is_reported(tmp_path, 
         (b"X", b""),
         (b"C", b"[]\n"),
         (b"C", b"[" * 100_000),
+        (b"C", b'{"kind": "grow"}'),
+        (b"C", b'{"kind": "drop", "id": 70000}'),
+        (b"C", b'{"kind": "add", "box": 5}'),
+        (b"C", b'{"kind": "add", "box": [1, 1, 1, 1], "frame": 1}'),
+        (b"C", b'{"kind": "add", "box": [1, 1, 1, 1], "frame": 0, "via": [0]}'),
         (b"F", b"short"),
         (b"F", records.FRAME_HEAD.pack(0, 2, 2, records.GREY) + bytes(5)),
         (b"F", records.FRAME_HEAD.pack(0, 2, 2, 3) + bytes(4)),
         (b"F", records.FRAME_HEAD.pack(float("nan"), 2, 2, records.GREY) + bytes(4)),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_nonsense_under_a_good_checksum_is_refused(tmp_path, kind, body):
     data, checksum = records.SIGNATURE, 0
@@ -181,28 +193,28 @@ def test_it_ends_within_its_room(tmp_path, monkeypatch, caplog, disk, reason, li
 
 def test_a_stuck_disk_ends_the_recording_without_a_gap_and_holds_nothing_up(tmp_path, caplog, disk):
     disk.ready.clear()
-    recorder = Recorder(tmp_path / "a", {})
-    for _, frame, time in plain(10):
-        recorder.frame(frame, time)
+    recorder = new_recorder(tmp_path / "a")
+    for step in plain(10):
+        send(recorder, *step)
     assert "the disk could not keep up" in caplog.text
     disk.ready.set()
     wait_until(lambda: recorder.frames == 4)
-    recorder.frame(SCENE[10], 10)
+    send(recorder, [], SCENE[10], 10)
     recorder.close()
     assert [time for *_, time in read(tmp_path / "a")] == [0, 1, 2, 3]
 
 
 def test_waiting_commands_are_bounded_too(tmp_path, monkeypatch, disk):
-    monkeypatch.setattr(writer, "MAX_WAITING_COMMAND_BYTES", 250)
-    recorder = Recorder(tmp_path / "a", {})
+    monkeypatch.setattr(writer, "MAX_WAITING_COMMAND_BYTES", 2500)
+    load = Command("load", 1, target=bytes(1000))
+    recorder = new_recorder(tmp_path / "a")
     for number in range(5):
-        recorder.command({}, bytes(100))
-        recorder.frame(SCENE[0], number)
+        send(recorder, [load], SCENE[0], number)
         wait_until(lambda count=number + 1: recorder.frames == count)
     assert recorder.ended is None
     disk.ready.clear()
     for _ in range(3):
-        recorder.command({}, bytes(100))
+        send(recorder, [load])
     assert recorder.ended == "the disk could not keep up"
     disk.ready.set()
     recorder.close()
@@ -230,9 +242,9 @@ def test_frames_of_another_size_end_it(tmp_path):
 def test_a_file_is_replaced_only_when_asked_and_only_by_frames(tmp_path):
     (tmp_path / "a").write_text("mine")
     with pytest.raises(OutputError, match="already exists"):
-        Recorder(tmp_path / "a", {})
+        new_recorder(tmp_path / "a")
     with pytest.raises(OutputError, match="folder that exists"):
-        Recorder(tmp_path / "nowhere" / "a", {})
+        new_recorder(tmp_path / "nowhere" / "a")
     record(tmp_path / "a", [], overwrite=True)
     assert (tmp_path / "a").read_text() == "mine"
     record(tmp_path / "a", SMALL, overwrite=True)

@@ -1,4 +1,3 @@
-import dataclasses
 import re
 import tomllib
 from pathlib import Path
@@ -36,13 +35,13 @@ def test_the_shipped_file_sets_four_keys():
 def test_the_shipped_file_shows_every_setting_with_its_default_or_a_valid_example():
     shown = tomllib.loads("\n".join(re.findall(r"^#?(\w+ = .*)$", SHIPPED.read_text(), re.MULTILINE)))
     assert list(shown) == list(DEFINITIONS)
-    for field in dataclasses.fields(Settings):
-        value = DEFINITIONS[field.name].read(shown[field.name])
-        assert value == field.default or field.default in (None, ()), field.name
+    for key, definition in DEFINITIONS.items():
+        default = getattr(Settings, key)
+        assert definition.read(shown[key]) == default or default in (None, ()), key
 
 
 def test_the_manual_lists_every_setting():
-    manual = (ROOT / "docs" / "settings.md").read_text()
+    manual = (ROOT / "docs" / "command.md").read_text().partition("## Settings")[2].partition("\n#")[0]
     assert re.findall(r"^\| `(--[\w-]+)", manual, re.MULTILINE) == [flag(key) for key in DEFINITIONS]
 
 
@@ -68,6 +67,21 @@ def test_flags_win(stored):
     )
     demo = stored(file, "--demo")
     assert (demo.demo, demo.camera) == (True, None)
+
+
+def test_a_files_size_and_rate_stay_with_its_kind_of_source(stored):
+    assert stored("camera = 0\nsize = [320, 240]\nrate = 60", "--replay", "a.mp4") == Settings(replay=Path("a.mp4"))
+    assert stored('replay = "a.yuv"\nsize = [320, 240]', "--replay", "b.yuv").size == (320, 240)
+
+
+@pytest.mark.parametrize("address", ["rtsp://127.0.0.1//a", "usb:0"])
+def test_a_live_address_is_kept_as_written(stored, address):
+    assert stored(f'replay = "{address}"').replay == address
+
+
+@pytest.mark.parametrize("limit", ["1500MB", "1.5 GB", "1.5g"])
+def test_a_limit_as_people_type_it(limit):
+    assert parse("--demo", "--record", "a", "--record-limit", limit).record_limit == 1_500_000_000
 
 
 @pytest.mark.parametrize("box", ['"1,2,3,4"', '"1, 2, 3, 4"', '"1 2\t3 4"', '"(1, 2, 3, 4)"', "[1.0, 2, 3, 4]"])
@@ -140,6 +154,13 @@ def test_a_bad_address_is_refused(address):
         ("--seed 1", "choose a source"),
         ("--demo --camera", "not --camera and --demo"),
         ("--demo --hflip", "--hflip works only with --camera"),
+        ("--demo --rate 5", "--rate works only with --camera or --replay"),
+        ("--camera --start 5", "--start works only with --replay"),
+        ("--camera --rate 0.5", "camera's rate must be a number from 1"),
+        ("--camera --video a.mp4", "use --record"),
+        ("--replay a --start 5 --end 4", "comes before the start"),
+        ("--demo --show-components", "needs --video"),
+        ("--demo --record a --record-limit 500", "with its unit"),
         ("--demo --presett fast", "did you mean --preset"),
         ("lisen", "did you mean listen"),
         ("clip.mp4", "did you mean --replay"),

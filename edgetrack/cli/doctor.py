@@ -48,11 +48,12 @@ def _parse(argv: list[str]) -> Settings:
 
 
 def _findings(settings: Settings) -> Iterator[Finding]:
+    options = settings.camera_options()
+
     def check_tracker() -> Iterator[Finding]:
-        return board.tracker_speed(Tracker(settings.method, settings.preset, settings.components), settings.rate)
+        return board.tracker_speed(Tracker(settings.method, settings.preset, settings.components), options["rate"])
 
     def check_camera() -> Iterator[Finding]:
-        options = {key: getattr(settings, key) for key in _CAMERA_OPTIONS}
         return camera.check(Camera(settings.camera or 0, **options))
 
     checks: dict[str, Callable[[], Iterator[Finding]]] = {

@@ -12,8 +12,11 @@ from edgetrack.commands import MAX_TARGETS
 from edgetrack.frames import Box
 from edgetrack.outputs.table import STANDARD_OUTPUT
 from edgetrack.outputs.wire import ENCODERS
+from edgetrack.sources.camera_setup import DEFAULT_RATE, DEFAULT_SIZE
+from edgetrack.sources.footage import MAX_RATE, MIN_RATE
 
 SOURCES = ("camera", "replay", "demo")
+TRACKER_KEYS = ("method", "preset", "components", "seed")
 MAX_FILE_BYTES = 2**16
 _Value = TypeVar("_Value")
 _NO_SECTIONS = "; the file has no [sections], so put every key at the top level"
@@ -39,14 +42,27 @@ def _setting(group: str, default: object, read: values.Reader, metavar: str | No
 class Settings:
     camera: int | None = _setting(
         "source", None, values.whole(0, 63), "N", "track from camera number N, 0 if there is only one")
-    replay: Path | None = _setting(
-        "source", None, values.path, "PATH", "track through a video file, or a folder of images")
+    replay: Path | str | None = _setting(
+        "source", None, values.footage, "PATH",
+        "track through a video, a folder of images, a recording, an rtsp or http URL, or a USB camera such as usb:0")
     demo: bool = _setting(
         "source", False, values.switch, None, "track a generated scene, and report the error and the speed")
     realtime: bool = _setting(
         "source", False, values.switch, None, "play a clip or the demo at its own pace, not flat out")
     frames: int | None = _setting(
         "source", None, values.whole(1, 10**12), "N", "stop after N frames")
+    size: tuple[int, int] | None = _setting(
+        "source", None, values.size, "WxH", "the frame size of a camera (default 640x480), or of a raw YUV420 file")
+    rate: float | None = _setting(
+        "source", None, values.real(MIN_RATE, MAX_RATE), "FPS",
+        "frames a second of a camera (default 30), or in place of a file's own times")
+
+    start: int = _setting(
+        "replay", 0, values.whole(0, 10**12), "N", "the first frame to play, counted from 0; the box applies to it")
+    end: int | None = _setting(
+        "replay", None, values.whole(0, 10**12), "N", "the last frame to play")
+    stride: int | None = _setting(
+        "replay", None, values.whole(1, 2**16), "BYTES", "the length of a padded row of raw YUV420 (default its width)")
 
     box: tuple[Box, ...] = _setting(
         "tracking", (), values.boxes, "X,Y,W,H",
@@ -73,8 +89,16 @@ class Settings:
         "output", "json", values.one_of(tuple(ENCODERS)), "F", "json, or binary for microcontrollers (default json)")
     output: Path | None = _setting(
         "output", None, values.path, "FILE.csv", "write a row a frame to this table; - is standard output")
+    video: Path | None = _setting(
+        "output", None, values.path, "FILE.mp4", "draw the boxes on a copy of the replay or the demo")
+    show_components: bool = _setting(
+        "output", False, values.switch, None, "also draw the rectangles that the default method looks at")
+    record: Path | None = _setting(
+        "output", None, values.path, "FILE", "save the frames and commands, from which --replay gives the same boxes")
+    record_limit: int = _setting(
+        "output", 10**9, values.byte_count, "SIZE", "end the recording at this size (default 1GB)")
     overwrite: bool = _setting(
-        "output", False, values.switch, None, "replace the table if it exists")
+        "output", False, values.switch, None, "replace the table, the video and the recording if they exist")
 
     web: tuple[str, int] | None = _setting(
         "control", None, values.or_word("none", None, values.web_address), "[HOST:]PORT",
@@ -83,10 +107,6 @@ class Settings:
         "control", None, values.path, "FOLDER",
         "keep the page's token here, and a camera's targets for the next start (default: systemd's STATE_DIRECTORY)")
 
-    size: tuple[int, int] = _setting(
-        "camera", (640, 480), values.size, "WxH", "the frame size in pixels (default 640x480)")
-    rate: float = _setting(
-        "camera", 30.0, values.real(1, 1000), "FPS", "frames a second (default 30)")
     hflip: bool = _setting(
         "camera", False, values.switch, None, "mirror left and right")
     vflip: bool = _setting(
@@ -99,11 +119,19 @@ class Settings:
     focus: float | Literal["auto"] | None = _setting(
         "camera", None, values.or_word("auto", "auto", values.real(0, 100)), "D",
         "auto, or a fixed focus in dioptres: 0 is infinity and 2 is half a metre (default: the lens is left alone)")
+
+    flags: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
+    """The keys that were given as flags."""
+
+    def camera_options(self) -> dict[str, Any]:
+        """The keyword arguments of a Camera."""
+        options = {key: getattr(self, key) for key, definition in DEFINITIONS.items() if definition.group == "camera"}
+        return {"size": self.size or DEFAULT_SIZE, "rate": self.rate or DEFAULT_RATE, **options}
 # fmt: on
 
 
 DEFINITIONS: dict[str, Definition] = {
-    field.name: field.metadata["definition"] for field in dataclasses.fields(Settings)
+    field.name: field.metadata["definition"] for field in dataclasses.fields(Settings) if field.metadata
 }
 
 
@@ -116,7 +144,9 @@ def combine(flags: dict[str, object], file: Path | None) -> Settings:
     given = {key: _read(key, value, flag(key)) for key, value in flags.items()}
     stored = read_file(file) if file else {}
     if _sources(given):
-        stored = {key: value for key, value in stored.items() if key not in SOURCES}
+        # The size and rate of the file's camera say nothing of a clip.
+        replaced = SOURCES if _sources(stored) in ([], _sources(given)) else (*SOURCES, "size", "rate")
+        stored = {key: value for key, value in stored.items() if key not in replaced}
     if given.keys() & {"box", "load"}:
         stored = {key: value for key, value in stored.items() if key not in ("box", "load")}
     if "preset" in given:
@@ -131,12 +161,40 @@ def combine(flags: dict[str, object], file: Path | None) -> Settings:
     if len(sources) > 1:
         place, names = ("", map(flag, sources)) if _sources(given) else (f"{file}: ", iter(sources))
         raise SettingsError(f"{place}choose one source, not {' and '.join(names)}")
-    if sources != ["camera"] and (unused := [key for key in given if DEFINITIONS[key].group == "camera"]):
-        raise SettingsError(f"{flag(unused[0])} works only with --camera")
-    settings = Settings(**chosen)
+    for key in given:
+        if sources[0] not in (suited := _suited_sources(key)):
+            raise SettingsError(f"{flag(key)} works only with {' or '.join(map(flag, suited))}")
+    settings = Settings(**chosen, flags=frozenset(given))
+    _check_together(settings)
+    return settings
+
+
+def _suited_sources(key: str) -> tuple[str, ...]:
+    group = DEFINITIONS[key].group
+    return ("camera", "replay") if key in ("size", "rate") else (group,) if group in SOURCES else SOURCES
+
+
+def _check_together(settings: Settings) -> None:
     if (count := len(settings.box) + len(settings.load)) > MAX_TARGETS:
         raise SettingsError(f"there can be at most {MAX_TARGETS} targets, not {count}")
-    return settings
+    if settings.end is not None and settings.end < settings.start:
+        raise SettingsError(f"the end, frame {settings.end}, comes before the start, frame {settings.start}")
+    if settings.camera is not None and settings.rate:
+        checked("a camera's rate", values.real(1, 1000), settings.rate)
+    if settings.camera is not None and settings.video:
+        raise SettingsError("--video would slow a camera down: use --record FILE, and then --replay FILE --video")
+    for key, needed in (("show_components", "video"), ("record_limit", "record")):
+        if key in settings.flags and getattr(settings, key) and not getattr(settings, needed):
+            raise SettingsError(f"{flag(key)} needs {flag(needed)} FILE")
+
+
+def as_recorded(settings: Settings, recorded: dict[str, Any]) -> Settings:
+    """A recording's tracker replaces the file's, and flags still win. Its commands replace every choice of target."""
+    tracker = {key: getattr(Settings, key) for key in TRACKER_KEYS if key not in settings.flags}
+    for key in tracker:
+        if recorded.get(key) is not None and not (key == "components" and "preset" in settings.flags):
+            tracker[key] = _read(key, recorded[key], f"{settings.replay}: the recorded {key}")
+    return dataclasses.replace(settings, box=(), load=(), acquire=None, **tracker)
 
 
 def read_file(file: Path) -> dict[str, Any]:

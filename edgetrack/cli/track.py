@@ -6,33 +6,31 @@ import logging
 import math
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from edgetrack import acquire, stopping
-from edgetrack.cli.settings import Settings, SettingsError
+from edgetrack.cli.deliveries import Deliveries, check_paths
+from edgetrack.cli.settings import TRACKER_KEYS, Settings, SettingsError, as_recorded, flag
 from edgetrack.commands import Command
-from edgetrack.control import ControlError
-from edgetrack.follower import Follower
+from edgetrack.follower import Follower, Script
 from edgetrack.frames import checked_box
 from edgetrack.loop import Loop
-from edgetrack.outputs.base import Output, Report
-from edgetrack.outputs.status import SystemdStatus, TerminalStatus
-from edgetrack.outputs.table import STANDARD_OUTPUT, TableOutput
-from edgetrack.outputs.udp import UdpOutput
+from edgetrack.outputs.base import Report
+from edgetrack.outputs.table import STANDARD_OUTPUT
 from edgetrack.saved_target import SavedTargets, Saver
-from edgetrack.sources.base import Source
 from edgetrack.sources.camera import Camera
-from edgetrack.sources.clip import Clip
 from edgetrack.sources.demo import Demo
-from edgetrack.sources.images import Images
+from edgetrack.sources.footage import DEFAULT_RATE
+from edgetrack.sources.stream import Stream, public_name
 from edgetrack.target import Target, TargetError
 from edgetrack.tracker import Tracker
 
 if TYPE_CHECKING:
-    from edgetrack.control.desk import Desk
+    from edgetrack.sources.replay import Replay
 
 log = logging.getLogger(__name__)
 
@@ -42,38 +40,20 @@ def check(settings: Settings) -> None:
     _opening(settings)
     try:
         for box in settings.box if settings.camera is not None else ():
-            checked_box(box, settings.size)
+            checked_box(box, settings.camera_options()["size"])
     except ValueError as error:
         raise SettingsError(str(error)) from None
-    with contextlib.suppress(OSError):
-        if settings.replay and settings.output and settings.output.samefile(settings.replay):
-            raise SettingsError(f"the output {settings.output} is the clip itself: choose another name")
+    check_paths(settings)
 
 
 def run(settings: Settings) -> None:
     check(settings)
-    live = settings.camera is not None
     notify_socket = os.environ.get("NOTIFY_SOCKET")
-    service = bool(notify_socket)
-    new_tracker = functools.partial(Tracker, settings.method, settings.preset, settings.components, settings.seed)
     # Outputs close before the source does, because closing a dead camera can hang.
-    deliveries = contextlib.ExitStack()
+    deliveries = Deliveries(notify_socket)
     with stopping.on_signal(deliveries.close) as stop, contextlib.closing(_source(settings)) as source:
         with deliveries:
-            outputs = _outputs(settings, notify_socket, deliveries)
-            opening, score = _opening(settings), None
-            if isinstance(source, Demo) and not (opening or settings.acquire):
-                opening, score = [Command("add", box=source.box, origin="settings")], _DemoScore(source)
-                outputs.append(score)
-            follower = _follower(settings, new_tracker, opening, outputs, deliveries)
-            desk = None
-            if settings.web:
-                # A clip with nothing to follow waits for its first box.
-                pausable, idle = not (live or service), not (opening or settings.acquire)
-                desk = _serve(settings.web, settings, pausable, pausable and idle, service, deliveries)
-                outputs.append(desk)
-            realtime = settings.realtime or bool(desk)
-            loop = Loop(source, follower, outputs, stop, live=live, realtime=realtime, service=service, remote=desk)
+            loop, tracker = _assemble(settings, source, deliveries, stop, bool(notify_socket))
             began = time.monotonic()
             try:
                 loop.run(settings.frames)
@@ -81,11 +61,89 @@ def run(settings: Settings) -> None:
                 raise SettingsError(str(error)) from error
             seconds = time.monotonic() - began
         if loop.frames:
-            summary = _summary(loop, seconds, new_tracker()) + (f"\n{score}" if score else "")
-            print(summary, file=sys.stderr if settings.output == STANDARD_OUTPUT else sys.stdout, flush=True)
-        if live and stop.is_set():
+            lines = [_summary(loop, seconds, tracker)]
+            lines += [str(output) for output in deliveries.outputs if isinstance(output, _DemoScore)]
+            if deliveries.recorder:
+                lines.append(f"Recorded {deliveries.recorder.frames} frames in {settings.record}.")
+            print("\n".join(lines), file=sys.stderr if settings.output == STANDARD_OUTPUT else sys.stdout, flush=True)
+        if isinstance(source, Camera | Stream) and stop.is_set():
             # libcamera's stop waits for its queued frames while it holds the GIL. The kernel frees the camera at once.
             os._exit(0)
+
+
+def _source(settings: Settings) -> "Camera | Stream | Replay | Demo":
+    if settings.camera is not None:
+        return Camera(settings.camera, **settings.camera_options())
+    if settings.replay:
+        from edgetrack.sources.replay import open_replay
+
+        options = {key: getattr(settings, key) for key in ("start", "end", "rate", "size", "stride")}
+        return open_replay(settings.replay, **options)
+    frames = settings.frames or (sys.maxsize if settings.web else None)
+    return Demo(frames=frames) if frames else Demo()
+
+
+def _assemble(
+    settings: Settings,
+    source: "Camera | Stream | Replay | Demo",
+    deliveries: Deliveries,
+    stop: threading.Event,
+    service: bool,
+) -> tuple[Loop, Tracker]:
+    """Return the loop, and a tracker like those that it will use."""
+    live = isinstance(source, Camera | Stream)
+    clip = None if isinstance(source, Camera | Stream | Demo) else source
+    if recording := clip.recording if clip else None:
+        _explain_flags(settings)
+        settings = as_recorded(settings, recording.settings)
+    new_tracker = functools.partial(Tracker, settings.method, settings.preset, settings.components, settings.seed)
+
+    deliveries.add_results(settings, live)
+    if settings.record:
+        deliveries.add_recorder(settings.record, settings, live)
+    length = clip.frames if clip else None
+    deliveries.add_status(settings, bool(clip), length and min(length, settings.frames or length))
+    opening = _opening(settings)
+    if isinstance(source, Demo) and not (opening or settings.acquire):
+        opening = [Command("add", box=source.box, origin="settings")]
+        deliveries.add(_DemoScore(source))
+    saved = _saved_targets(settings) if live else None
+    resumed = saved.load() if saved else []
+    last_id = max(saved.last_id, *(command.id or 0 for command in resumed)) if saved and resumed else 0
+    follower = _follower(settings, new_tracker, resumed or opening, last_id, recording)
+    if saved:
+        deliveries.add(Saver(saved, follower))
+    if settings.video:
+        deliveries.add_video(settings.video, settings, lambda: getattr(source, "rate", DEFAULT_RATE), follower)
+
+    desk, idle = None, not (resumed or opening or settings.acquire or recording)
+    if settings.web:
+        pausable = not (live or service)  # A clip with nothing to follow waits for its first box.
+        desk = deliveries.add_page(settings.web, _state_directory(settings), pausable, pausable and idle)
+    elif idle:
+        deliveries.add(_NoTargetHint())
+    loop = Loop(
+        source,
+        follower,
+        deliveries.outputs,
+        stop,
+        live=live,
+        realtime=settings.realtime or bool(desk),
+        service=service,
+        remote=desk,
+        first_frame=clip.start if clip else 0,
+        origin=clip.origin if clip else 0.0,
+    )
+    return loop, new_tracker()
+
+
+def _explain_flags(settings: Settings) -> None:
+    """Say what becomes of the flags that a recording has its own answer to."""
+    if ignored := [flag(key) for key in ("box", "load", "acquire") if key in settings.flags]:
+        names = " and ".join(ignored)
+        log.warning("a recording brings its own targets: ignoring %s. With --start 1 it plays as plain video", names)
+    if changed := [flag(key) for key in TRACKER_KEYS if key in settings.flags]:
+        log.info("with %s, the boxes may differ from those that were sent", " and ".join(changed))
 
 
 def _opening(settings: Settings) -> list[Command]:
@@ -100,96 +158,22 @@ def _opening(settings: Settings) -> list[Command]:
 
 
 def _follower(
-    settings: Settings,
-    new_tracker: Callable[[], Tracker],
-    opening: list[Command],
-    outputs: list[Output],
-    deliveries: contextlib.ExitStack,
+    settings: Settings, new_tracker: Callable[[], Tracker], opening: list[Command], last_id: int, script: Script | None
 ) -> Follower:
-    """A camera with a state directory resumes its targets in place of `opening`, and gains an output to save them."""
-    saved, last_id = None, 0
-    if settings.camera is not None and (folder := _state_directory(settings)):
-        saved = SavedTargets(folder, [*settings.box, *map(str, settings.load)], [settings.hflip, settings.vflip])
-        if resumed := saved.load():
-            opening, last_id = resumed, max(saved.last_id, *(command.id or 0 for command in resumed))
     if settings.acquire == "motion":
-        follower = Follower(new_tracker, opening, acquire.Motion(), acquire.LONG_LOSS, last_id)
-    else:
-        follower = Follower(new_tracker, opening, acquire.Centre() if settings.acquire else None, None, last_id)
-    if saved:
-        outputs.append(deliveries.enter_context(contextlib.closing(Saver(saved, follower))))
-    if not (opening or settings.acquire or settings.web):
-        outputs.append(_NoTargetHint())
-    return follower
+        return Follower(new_tracker, opening, acquire.Motion(), acquire.LONG_LOSS, last_id)
+    return Follower(new_tracker, opening, acquire.Centre() if settings.acquire else None, None, last_id, script)
 
 
-def _serve(
-    address: tuple[str, int],
-    settings: Settings,
-    pausable: bool,
-    paused: bool,
-    service: bool,
-    deliveries: contextlib.ExitStack,
-) -> "Desk":
-    try:
-        from edgetrack.control import access
-        from edgetrack.control.desk import Desk
-        from edgetrack.control.server import Server
-    except ModuleNotFoundError as error:
-        raise ControlError(
-            f"--web needs {error.name}: run `pip install waitress simplejpeg`, "
-            "or on a Pi `sudo apt install python3-waitress python3-simplejpeg`"
-        ) from None
-    desk = Desk(pausable, paused)
-    deliveries.callback(Server(desk, address, _state_directory(settings) or access.user_folder(), service).close)
-    deliveries.callback(desk.close)
-    if paused:
-        log.info("paused at the first frame: draw a box on the page, then press Play")
-    return desk
-
-
-def _source(settings: Settings) -> Source:
-    if settings.camera is not None:
-        return Camera(
-            index=settings.camera,
-            size=settings.size,
-            rate=settings.rate,
-            hflip=settings.hflip,
-            vflip=settings.vflip,
-            exposure=settings.exposure,
-            gain=settings.gain,
-            focus=settings.focus,
-        )
-    if settings.replay:
-        return Images(settings.replay) if os.path.isdir(settings.replay) else Clip(settings.replay)
-    frames = settings.frames or (sys.maxsize if settings.web else None)
-    return Demo(frames=frames) if frames else Demo()
+def _saved_targets(settings: Settings) -> SavedTargets | None:
+    folder = _state_directory(settings)
+    view: list[object] = [public_name(str(settings.replay))] if settings.replay else [settings.hflip, settings.vflip]
+    return SavedTargets(folder, [*settings.box, *map(str, settings.load)], view) if folder else None
 
 
 def _state_directory(settings: Settings) -> Path | None:
     folder = settings.state_directory or os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
     return Path(folder) if folder else None
-
-
-def _outputs(settings: Settings, notify_socket: str | None, deliveries: contextlib.ExitStack) -> list[Output]:
-    """In the order of their urgency. Each is closed with `deliveries`."""
-    outputs: list[Output] = []
-
-    def add(output: Output) -> None:
-        deliveries.callback(output.close)
-        outputs.append(output)
-
-    if settings.udp:
-        add(UdpOutput(settings.udp, settings.udp_format))
-    if settings.output:
-        # A service that refused its own table from before the restart would never come up again.
-        existing: Literal["append", "refuse"] = "append" if notify_socket else "refuse"
-        add(TableOutput(settings.output, "overwrite" if settings.overwrite else existing, settings.camera is not None))
-    if notify_socket:
-        add(SystemdStatus(notify_socket))
-    elif sys.stderr.isatty() and settings.output != STANDARD_OUTPUT:
-        add(TerminalStatus())
-    return outputs
 
 
 def _summary(loop: Loop, seconds: float, tracker: Tracker) -> str:
@@ -206,8 +190,11 @@ def _summary(loop: Loop, seconds: float, tracker: Tracker) -> str:
 class _NoTargetHint:
     """Waits for the first frame, because a source that fails has more to say."""
 
+    _said = False
+
     def send(self, report: Report) -> None:
-        if report.frame == 0 and report.state == "no_target":
+        if report.state == "no_target" and not self._said:
+            self._said = True
             log.warning("there is no target: choose one with --box X,Y,W,H, --acquire or --web")
 
     def close(self) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn, TypeAlias
 
 from edgetrack.frames import MAX_FRAME_SIDE, Box
+from edgetrack.sources.stream import is_live
 
 Reader: TypeAlias = Callable[[object], object]
 
@@ -93,6 +94,19 @@ def path(value: object) -> Path:
     if re.search(r"[\0-\x1f]", value):
         _refuse("a name without control characters", value, "; in a settings file, write / between folders")
     return Path(os.path.expanduser(value))
+
+
+def footage(value: object) -> Path | str:
+    """The address of a stream or a USB camera stays text."""
+    return value if isinstance(value, str) and is_live(value) else path(value)
+
+
+def byte_count(value: object) -> int:
+    written = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,6})?) ?([MG])B?", str(value).upper())
+    count = round(float(written[1]) * {"M": 1e6, "G": 1e9}[written[2]]) if written else 0
+    if count < 1e6:
+        _refuse("a size with its unit, such as 500MB or 2GB, and at least 1MB", value)
+    return count
 
 
 def _numbers(value: object, separator: str) -> list[float]:

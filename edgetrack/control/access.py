@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 from urllib.parse import urlsplit
 
 from edgetrack.control import ControlError
-from edgetrack.target import _write_atomically
+from edgetrack.private_files import write_atomically
 
 SERVICE_FOLDER = Path("/var/lib/edgetrack")
 _VERSION = 1
@@ -67,7 +67,7 @@ def announce(folder: Path, host: str, port: int) -> tuple[Access, BinaryIO]:
     access = Access(host, port, earlier.token if earlier else secrets.token_urlsafe(16))
     if access != earlier:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _write_atomically(path, json.dumps({"version": _VERSION, **access._asdict()}).encode())
+        write_atomically(path, json.dumps({"version": _VERSION, **access._asdict()}).encode())
     lock = path.open("rb")
     fcntl.flock(lock, fcntl.LOCK_EX)
     return access, lock

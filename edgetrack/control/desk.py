@@ -42,7 +42,6 @@ class Desk:
         self._jobs: collections.deque[tuple[_Job, Future[Any]]] = collections.deque()
         self._latest: Report | None = None
         self._timings: collections.deque[tuple[float, float]] = collections.deque(maxlen=_TIMED_FRAMES)
-        self._stamp = 0.0
         self._wanted: collections.deque[Future[Picture]] = collections.deque()
         self._last_picture_time = -KEEP_SECONDS
         self._trail_until = 0.0
@@ -52,8 +51,6 @@ class Desk:
         self._holding = threading.Lock()
 
     def attend(self, follower: Follower, capture: Capture | None) -> None:
-        if capture:
-            self._stamp = capture.time
         for _ in range(len(self._jobs)):
             job, answer = self._jobs.popleft()
             if answer.set_running_or_notify_cancel():
@@ -65,7 +62,7 @@ class Desk:
 
     def send(self, report: Report) -> None:
         now = time.monotonic()
-        if report.pixels is None:
+        if report.capture is None:
             self._timings.clear()
         else:
             self._timings.append((now, now - report.captured))
@@ -148,14 +145,14 @@ class Desk:
         return trail
 
     def _show(self, report: Report, now: float) -> None:
-        self._latest = report._replace(pixels=None)
+        self._latest = report._replace(capture=None)
         age = now - self._last_picture_time
         due = (self._wanted and age >= PICTURE_SECONDS) or (now < self._trail_until and age >= HOP_SECONDS)
-        if self._wanted and report.pixels is None:
+        if self._wanted and report.capture is None:
             while self._wanted:
                 _fail(self._wanted.popleft(), "the camera is down")
-        elif due and report.pixels is not None:
-            picture = Picture(report.frame, Capture(report.pixels, self._stamp), self.status())
+        elif due and report.capture is not None:
+            picture = Picture(report.frame, report.capture, self.status())
             self._recent, self._last_picture_time = _shelved(self._recent, picture, RECENT_PICTURES), now
             while self._wanted:
                 if (answer := self._wanted.popleft()).set_running_or_notify_cancel():

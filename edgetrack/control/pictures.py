@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import simplejpeg
 
-from edgetrack.frames import YUV420, Frame
+from edgetrack.frames import YUV420, Frame, planes_of
 from edgetrack.sources.base import Capture
 
 VIEW_SIDE = 1280
@@ -17,7 +17,7 @@ class Picture:
     def __init__(self, number: int, capture: Capture, status: dict[str, object]) -> None:
         """This runs on the loop's thread, and only copies."""
         frame = capture.frame
-        planes = [plane.copy() for plane in (frame if isinstance(frame, YUV420) else [frame])]
+        planes = [plane.copy() for plane in planes_of(frame)]
         copy: Frame = YUV420(*planes) if isinstance(frame, YUV420) else planes[0]
         self.number, self.capture, self.status = number, Capture(copy, capture.time), status
         self.bytes = sum(plane.nbytes for plane in planes)

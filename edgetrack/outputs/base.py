@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from edgetrack.commands import Command
-from edgetrack.frames import Frame
+from edgetrack.sources.base import Capture
 from edgetrack.tracker import Result
 
 State: TypeAlias = Literal["no_target", "tracking", "lost", "camera_down"]
@@ -18,15 +18,15 @@ class Report(NamedTuple):
     """Counted from 0. While the camera is down, this and `size` stay as they last were."""
     size: tuple[int, int]
     time: float
-    """Of capture, in seconds since the first report."""
+    """Of capture, in seconds since the first report, or since a clip's frame 0."""
     captured: float
     """The same moment on the `time.monotonic` clock."""
     targets: dict[int, Result]
     """By rising id."""
     commands: tuple[Command, ...] = ()
     """Those applied since the last report, in order, after the targets were followed into this frame."""
-    pixels: "Frame | None" = None
-    """Lent for the call to `send` alone: an output that keeps the frame, or this report, must copy or drop it."""
+    capture: Capture | None = None
+    """What the trackers were given. It is lent for the call to `send` alone: to keep it, copy it."""
 
 
 class OutputError(Exception):

@@ -1,13 +1,13 @@
 """A copy of the video with each target's box, id, state and confidence drawn on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from edgetrack.frames import YUV420, Box, Frame, Pixels, frame_size
-from edgetrack.outputs.base import OutputError
+from edgetrack.outputs.base import OutputError, Report
 from edgetrack.outputs.new_file import check_new_file
 from edgetrack.sources.containers import is_cut_short
 from edgetrack.sources.footage import load_opencv, name_for_opencv
@@ -38,7 +38,7 @@ class AnnotatedVideo:
         check_new_file(path, overwrite)
         self._cv2 = load_opencv()
         self._path, self._name, self._overwrite = path, name_for_opencv(path), overwrite
-        self._rate = round(min(max(rate, 1), 1000), 2)  # MPEG-4 counts time in at most 65535 steps a second.
+        self.rate = rate
         self._writer: Any = None
         self._size = (0, 0)
         self._written = 0
@@ -78,11 +78,30 @@ class AnnotatedVideo:
         except OSError as error:
             raise OutputError(f"cannot write {self._path}: {error.strerror}") from error
         codec = cv2.VideoWriter.fourcc(*CODECS[self._path.suffix.lower()])
-        writer = cv2.VideoWriter(self._name, cv2.CAP_FFMPEG, codec, self._rate, (width, height))
+        rate = round(min(max(self.rate, 1), 1000), 2)  # MPEG-4 counts time in at most 65535 steps a second.
+        writer = cv2.VideoWriter(self._name, cv2.CAP_FFMPEG, codec, rate, (width, height))
         if not writer.isOpened():
             self._path.unlink(missing_ok=True)
             raise OutputError(f"cannot write {self._path}: the disk is full, or OpenCV cannot encode {width}x{height}")
         self._writer = writer
+
+
+class VideoOutput:
+    """Draws each report. `rate` is asked late, as a stream learns its own; `blocks` gives a target's components."""
+
+    def __init__(
+        self, path: Path, overwrite: bool, rate: Callable[[], float], blocks: Callable[[int], Sequence[Box]]
+    ) -> None:
+        self._video, self._rate, self._blocks = AnnotatedVideo(path, rate(), overwrite), rate, blocks
+
+    def send(self, report: Report) -> None:
+        if report.capture:
+            self._video.rate = self._rate()
+            marks = [Mark(number, result, self._blocks(number)) for number, result in report.targets.items()]
+            self._video.write(report.capture.frame, marks)
+
+    def close(self) -> None:
+        self._video.close()
 
 
 def annotate(frame: Frame, marks: Iterable[Mark]) -> Pixels:
@@ -111,11 +130,7 @@ def _draw(picture: Pixels, mark: Mark, scale: float) -> None:
     cv2 = load_opencv()
     result, line = mark.result, round(scale)
     if len(mark.blocks) and result.state == "tracking":
-        # Faint, or fifty of them would hide the target.
-        outlined = picture.copy()
-        for block in mark.blocks:
-            cv2.rectangle(outlined, *_corners(block), BLOCK_COLOUR, line)
-        cv2.addWeighted(outlined, _BLOCK_OPACITY, picture, 1 - _BLOCK_OPACITY, 0, dst=picture)
+        _draw_blocks(picture, mark.blocks, line)
     colour = COLOURS[result.state]
     (left, top), (right, bottom) = _corners(result.box)
     cv2.rectangle(picture, (left, top), (right, bottom), colour, 2 * line)
@@ -132,6 +147,20 @@ def _draw(picture: Pixels, mark: Mark, scale: float) -> None:
     y = max(min(top - height if top >= height else bottom, picture.shape[0] - height), 0)
     cv2.rectangle(picture, (x, y), (x + width - 1, y + height - 1), colour, cv2.FILLED)
     cv2.putText(picture, label, (x + margin, y + round(12 * scale)), font, font_scale, (0, 0, 0), line, cv2.LINE_AA)
+
+
+def _draw_blocks(picture: Pixels, blocks: Sequence[Box], line: int) -> None:
+    """Faint, or fifty of them would hide the target. Only the part of the picture that they cover is blended."""
+    cv2 = load_opencv()
+    corners = np.array([_corners(block) for block in blocks])
+    left, top = np.maximum(corners.min(axis=(0, 1)) - line, 0)
+    right, bottom = np.maximum(corners.max(axis=(0, 1)) + line + 1, 0)
+    part = picture[top:bottom, left:right]
+    if part.size:
+        outlined = part.copy()
+        for first, last in (corners - (left, top)).tolist():
+            cv2.rectangle(outlined, first, last, BLOCK_COLOUR, line)
+        part[...] = cv2.addWeighted(outlined, _BLOCK_OPACITY, part, 1 - _BLOCK_OPACITY, 0)
 
 
 def _corners(box: Box) -> tuple[tuple[int, int], tuple[int, int]]:

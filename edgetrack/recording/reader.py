@@ -1,9 +1,10 @@
-"""Play a recording: its frames with their exact times, and the commands that came before each."""
+"""Play a recording: its frames with their exact times, and the commands that go with each."""
 
-import json
+import array
 import logging
 import math
 import os
+import struct
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from edgetrack import __version__
+from edgetrack.commands import Command
 from edgetrack.frames import MAX_FRAME_SIDE
 from edgetrack.recording import records
-from edgetrack.recording.records import Command
 from edgetrack.sources.base import Capture, SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, open_file, unreadable
 
@@ -30,7 +31,7 @@ class _NoMoreFramesError(Exception):
 class Recording:
     """Lends each frame with the time that the tracker was given, on the recording machine's clock.
 
-    `commands` holds what to apply, in order, before tracking the frame last lent. `origin` is the first frame's
+    `commands` holds what to apply, in order, after tracking the frame last lent. `origin` is the first frame's
     time. A file that is cut short or damaged plays up to that point, and a warning says where that is.
     """
 
@@ -38,7 +39,8 @@ class Recording:
         self._path = Path(path)
         self._file = open_file(self._path)
         self._buffer = np.empty(0, np.uint8)
-        self._checksum = self._lent = 0
+        self._checksum = 0
+        self._places = array.array("q")  # Where each frame so far begins.
         self.commands: list[Command] = []
         try:
             self.settings = self._read_settings()
@@ -56,19 +58,32 @@ class Recording:
             capture = self._next_frame()
         except _NoMoreFramesError as error:
             if str(error):
-                log.warning("%s ends after %d frames: it %s", self._path, self._lent, str(error))
+                log.warning("%s ends after %d frames: it %s", self._path, len(self._places), str(error))
             self.close()
             return nullcontext()
-        self._lent += 1
         return nullcontext(capture)
 
     def skip(self) -> bool:
         with self.borrow() as capture:
             return capture is not None
 
+    def earlier(self, command: Command) -> list[Capture]:
+        """Read again the frames that a box was drawn on and followed through."""
+        return [self._read_again(self._places[number]) for number in command.named_frames]
+
     def close(self) -> None:
         self.commands = []
         self._file.close()
+
+    def _read_again(self, place: int) -> Capture:
+        descriptor, head = self._file.fileno(), records.RECORD_HEAD
+        try:
+            _, length, _ = head.unpack(os.pread(descriptor, head.size, place))
+            return _capture(memoryview(os.pread(descriptor, length, place + head.size)))
+        except OSError as error:
+            raise unreadable(self._path, error) from error
+        except (struct.error, _NoMoreFramesError):
+            raise SourceError(f"{self._path} changed while it was playing") from None
 
     def _read_settings(self) -> dict[str, Any]:
         signature = self._file.readline(len(records.SIGNATURE) + 8)
@@ -79,7 +94,7 @@ class Recording:
             what = "a recording in a format that this version of edgetrack cannot read" if known else "not a recording"
             raise SourceError(f"{self._path} is {what}")
         kind, body = self._next_record()
-        header = _fields(bytes(body)) if kind == records.SETTINGS else {}
+        header = records.decode_json(bytes(body)) if kind == records.SETTINGS else {}
         settings, version = header.get("settings"), header.get("edgetrack")
         if not isinstance(settings, dict):
             raise _NoMoreFramesError(_DAMAGED)
@@ -91,7 +106,8 @@ class Recording:
         """Learn the origin, rate and length from the first frames, and go back to before them."""
         place, checksum = self._file.tell(), self._checksum
         times = [self._next_frame().time]
-        first_end, frame_bytes = self._file.tell(), self._last_record_bytes
+        first_end = self._file.tell()
+        frame_bytes = first_end - self._places[0]
         try:
             while len(times) < _RATE_FRAMES:
                 times.append(self._next_frame().time)
@@ -104,20 +120,23 @@ class Recording:
         self.frames: int | None = 1 + (os.fstat(self._file.fileno()).st_size - first_end) // frame_bytes
         self._file.seek(place)
         self._checksum, self.commands = checksum, []
+        del self._places[:]
 
     def _next_frame(self) -> Capture:
         self.commands = []
         while True:
             kind, body = self._next_record()
             if kind == records.FRAME:
-                return _capture(body)
+                capture = _capture(body)
+                self._places.append(self._file.tell() - len(body) - records.RECORD_HEAD.size)
+                return capture
             if kind == records.END:
                 reason = "".join(filter(str.isprintable, bytes(body[:100]).decode(errors="replace")))
                 raise _NoMoreFramesError(reason and f"was stopped early because {reason}")
-            if kind != records.COMMAND:
+            command = records.decode_command(bytes(body), len(self._places) + 1) if kind == records.COMMAND else None
+            if command is None:
                 raise _NoMoreFramesError(_DAMAGED)
-            line, _, data = bytes(body).partition(b"\n")
-            self.commands.append(Command(_fields(line), data))
+            self.commands.append(command)
 
     def _next_record(self) -> tuple[bytes, memoryview]:
         try:
@@ -138,18 +157,7 @@ class Recording:
         self._checksum = records.checksum(self._checksum, kind, body)
         if checksum != self._checksum:
             raise _NoMoreFramesError(_DAMAGED)
-        self._last_record_bytes = len(head) + length
         return kind, body
-
-
-def _fields(text: bytes) -> dict[str, Any]:
-    try:
-        fields = json.loads(text) if len(text) <= records.MAX_JSON_BYTES else None
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise _NoMoreFramesError(_DAMAGED)
-    return fields
 
 
 def _capture(body: memoryview) -> Capture:

@@ -1,10 +1,12 @@
 """The recording format, which docs/replay.md describes: a signature line, then checksummed records."""
 
+import json
 import math
 import struct
 import zlib
-from typing import Any, NamedTuple
+from typing import Any
 
+from edgetrack.commands import MAX_ID, Command
 from edgetrack.frames import YUV420, Frame, Pixels
 
 FAMILY = b"edgetrack recording "
@@ -17,16 +19,47 @@ GREY, BGR, PLANAR = range(3)
 
 MAX_JSON_BYTES = 1 << 20
 MAX_RECORD_BYTES = 256 << 20
-
-
-class Command(NamedTuple):
-    fields: dict[str, Any]
-    data: bytes = b""
+MAX_VIA = 64
 
 
 def checksum(previous: int, kind: bytes, body: bytes | memoryview) -> int:
     """Each checksum continues the one before, so a record that is missing or out of order shows too."""
     return zlib.crc32(body, zlib.crc32(kind, previous))
+
+
+def decode_json(text: bytes) -> dict[str, Any]:
+    """Empty unless the text is a JSON object."""
+    try:
+        fields = json.loads(text) if len(text) <= MAX_JSON_BYTES else None
+    except (ValueError, RecursionError):
+        return {}
+    return fields if isinstance(fields, dict) else {}
+
+
+def encode_command(command: Command) -> bytes:
+    fields = command._asdict()
+    target = fields.pop("target") or b""
+    return json.dumps(fields).encode() + b"\n" + target
+
+
+def decode_command(body: bytes, frames: int) -> Command | None:
+    """None unless it is a command that names only the first `frames` frames. The follower checks box and target."""
+    line, _, target = body.partition(b"\n")
+    try:
+        command = Command(**decode_json(line), target=target or None)
+        box: Any = None if command.box is None else tuple(map(float, command.box))
+        command = command._replace(box=box, via=tuple(command.via))
+    except (TypeError, ValueError, OverflowError):
+        return None
+    named = command.named_frames
+    sound = (
+        command.kind in ("add", "load", "drop")
+        and (command.id is None or (type(command.id) is int and 1 <= command.id <= MAX_ID))
+        and len(command.via) <= MAX_VIA
+        and all(type(number) is int and 0 <= number < frames for number in named)
+        and named == tuple(sorted(set(named)))
+    )
+    return command if sound else None
 
 
 def layout_of(frame: Frame) -> int:

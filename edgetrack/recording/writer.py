@@ -17,14 +17,15 @@ from typing import IO, Any
 import numpy as np
 
 from edgetrack import __version__
-from edgetrack.frames import YUV420, Frame, frame_size
-from edgetrack.outputs.base import OutputError
+from edgetrack.commands import Command
+from edgetrack.frames import Frame, frame_size, planes_of
+from edgetrack.outputs.base import OutputError, Report
 from edgetrack.outputs.new_file import check_new_file
+from edgetrack.private_files import for_owner, sync_folder
 from edgetrack.recording import records
 
 log = logging.getLogger(__name__)
 
-DEFAULT_MAX_BYTES = 10**9
 BUFFER_BYTES = 32 << 20
 MIN_BUFFERS, MAX_BUFFERS = 4, 256
 MAX_WAITING_COMMAND_BYTES = 64 << 20
@@ -42,13 +43,13 @@ class _Buffer:
     def __init__(self, shape: tuple[int, int, int]) -> None:
         body = np.empty(records.FRAME_HEAD.size + records.pixel_bytes(*shape), np.uint8)
         self.body = body.data
-        self.planes = _planes(records.view_frame(body[records.FRAME_HEAD.size :], *shape))
+        self.planes = planes_of(records.view_frame(body[records.FRAME_HEAD.size :], *shape))
 
 
 class Recorder:
-    """Call `command` for each command that is applied before a frame, and then `frame`.
+    """An output that keeps each report's frame and commands.
 
-    Neither waits for the disk or raises for its faults, unless the source is not `live`: then `frame` waits
+    It neither waits for the disk nor raises for its faults, unless the source is not `live`: then `send` waits
     for room, and `close` raises OutputError if the disk failed. No file is touched before the first frame.
     """
 
@@ -57,7 +58,7 @@ class Recorder:
         path: Path,
         settings: dict[str, Any],
         *,
-        max_bytes: int = DEFAULT_MAX_BYTES,
+        max_bytes: int,
         overwrite: bool = False,
         live: bool = True,
     ) -> None:
@@ -65,11 +66,12 @@ class Recorder:
         self._path, self._max_bytes, self._live = path, max_bytes, live
         self._mode = "wb" if overwrite else "xb"
         self._waiting: queue.SimpleQueue[tuple[bytes, bytes | _Buffer]] = queue.SimpleQueue()
-        self._waiting.put((records.SETTINGS, _json({"edgetrack": __version__, "settings": settings})))
+        self._waiting.put((records.SETTINGS, json.dumps({"edgetrack": __version__, "settings": settings}).encode()))
         # Last in, first out: while the disk keeps up, most buffers are never touched and take no memory.
         self._free: queue.LifoQueue[_Buffer] = queue.LifoQueue()
         self._shape: tuple[int, int, int] | None = None
         self._command_bytes_queued = self._command_bytes_written = 0  # Each has one thread that changes it.
+        self._first_frame: int | None = None
         self._accepting = True
         self._fault: str | None = None
         self._finished = threading.Event()
@@ -79,35 +81,16 @@ class Recorder:
         self.ended: str | None = None
         """Why the recording ended early, if it did."""
 
-    def command(self, fields: dict[str, Any], data: bytes = b"") -> None:
+    def send(self, report: Report) -> None:
         if not self._accepting:
             return
-        body = _json(fields) + b"\n" + data
-        self._command_bytes_queued += len(body)
-        if len(body) > MAX_WAITING_COMMAND_BYTES:
-            self._end("a command was too large to record")
-        elif self._command_bytes_queued - self._command_bytes_written > MAX_WAITING_COMMAND_BYTES:
-            self._end(_TOO_SLOW)
-        else:
-            self._waiting.put((records.COMMAND, body))
-
-    def frame(self, frame: Frame, time: float) -> None:
-        """Copy the frame. `time` is the very number that the tracker is given."""
-        if not self._accepting:
-            return
-        shape = (*frame_size(frame), records.layout_of(frame))
-        if self._shape is None:
-            self._start(shape)
-        if shape != self._shape:
-            return self._end("the frames changed size or format")
-        try:
-            buffer = self._free.get(block=not self._live)
-        except queue.Empty:
-            return self._end(_TOO_SLOW)
-        records.FRAME_HEAD.pack_into(buffer.body, 0, time, *shape)
-        for copy, plane in zip(buffer.planes, _planes(frame), strict=True):
-            copy[...] = plane.reshape(copy.shape)
-        self._waiting.put((records.FRAME, buffer))
+        if self._first_frame is None:
+            self._first_frame = report.frame
+        # Commands go first, so that a frame that survives a cut has all of its own.
+        for command in report.commands:
+            self._queue_command(command, self._first_frame)
+        if report.capture and self._accepting:
+            self._queue_frame(*report.capture)
 
     def close(self) -> None:
         """Write what is waiting. Safe to call twice."""
@@ -120,6 +103,31 @@ class Recorder:
         fault, self._fault = self._fault, None
         if fault and not self._live:
             raise OutputError(f"cannot write {self._path} beyond {self.frames} frames: {fault}")
+
+    def _queue_command(self, command: Command, first_frame: int) -> None:
+        if named := [number - first_frame for number in command.named_frames]:
+            command = command._replace(frame=named[0], via=tuple(named[1:]))
+        body = records.encode_command(command)
+        self._command_bytes_queued += len(body)
+        if self._command_bytes_queued - self._command_bytes_written > MAX_WAITING_COMMAND_BYTES:
+            self._end(_TOO_SLOW)
+        else:
+            self._waiting.put((records.COMMAND, body))
+
+    def _queue_frame(self, frame: Frame, time: float) -> None:
+        shape = (*frame_size(frame), records.layout_of(frame))
+        if self._shape is None:
+            self._start(shape)
+        if shape != self._shape:
+            return self._end("the frames changed size or format")
+        try:
+            buffer = self._free.get(block=not self._live)
+        except queue.Empty:
+            return self._end(_TOO_SLOW)
+        records.FRAME_HEAD.pack_into(buffer.body, 0, time, *shape)
+        for copy, plane in zip(buffer.planes, planes_of(frame), strict=True):
+            copy[...] = plane.reshape(copy.shape)
+        self._waiting.put((records.FRAME, buffer))
 
     def _start(self, shape: tuple[int, int, int]) -> None:
         self._shape = shape
@@ -140,8 +148,7 @@ class Recorder:
 
     def _write(self) -> None:
         try:
-            # The file holds pictures from the camera, so it is for its owner alone.
-            with open(self._path, self._mode, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with open(self._path, self._mode, opener=for_owner) as file:
                 syncer = threading.Thread(target=self._keep_syncing, args=(file.fileno(),), name="sync", daemon=True)
                 syncer.start()
                 try:
@@ -187,11 +194,7 @@ class Recorder:
     def _keep_syncing(self, descriptor: int) -> None:
         """On a thread of its own, because an SD card can take longer to sync than the buffers last."""
         with contextlib.suppress(OSError):  # Not every file system can sync a folder.
-            folder = os.open(self._path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            sync_folder(self._path.parent)
         last = False
         while not last:
             last = self._finished.wait(SYNC_SECONDS)
@@ -205,14 +208,3 @@ class Recorder:
         self.ended = self._fault = error.strerror or str(error)
         if self._live:
             self._announce(self._fault)
-
-
-def _planes(frame: Frame) -> tuple[Any, ...]:
-    return frame if isinstance(frame, YUV420) else (frame,)
-
-
-def _json(fields: dict[str, Any]) -> bytes:
-    text = json.dumps(fields).encode()
-    if len(text) > records.MAX_JSON_BYTES:
-        raise ValueError(f"settings and commands may take at most {records.MAX_JSON_BYTES} bytes of JSON each")
-    return text

@@ -17,6 +17,8 @@ _TOP_SPEED = 0.08  # Along each axis, in target sides a frame: every size of sce
 class Demo:
     """Lends `frames` BGR frames. `box` is the true box in the frame last lent, or in the first before any."""
 
+    rate: float = RATE
+
     def __init__(
         self, seed: int = 0, size: tuple[int, int] = (320, 240), frames: int = 300, target: tuple[int, int] = (40, 40)
     ) -> None:

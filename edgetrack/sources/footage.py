@@ -10,6 +10,7 @@ from typing import Protocol
 from edgetrack.sources.base import Source, SourceError
 
 DEFAULT_RATE = 30.0
+MIN_RATE, MAX_RATE = 0.001, 100_000
 MAX_SIDE = 8192
 
 

@@ -11,13 +11,12 @@ from edgetrack.recording.records import FAMILY
 from edgetrack.sources import yuv
 from edgetrack.sources.base import Capture, SourceError
 from edgetrack.sources.clip import Clip
-from edgetrack.sources.footage import DEFAULT_RATE, Footage, open_file
+from edgetrack.sources.footage import DEFAULT_RATE, MAX_RATE, MIN_RATE, Footage, open_file
 from edgetrack.sources.images import Images
 from edgetrack.sources.stream import Stream, is_live, public_name
 
 log = logging.getLogger(__name__)
 
-MIN_RATE, MAX_RATE = 0.001, 100_000
 _RAW_SUFFIXES = (".yuv", ".yuv420", ".i420", ".raw")
 
 

@@ -1,0 +1,118 @@
+"""Build the outputs that the settings ask for."""
+
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from edgetrack.cli.settings import TRACKER_KEYS, Settings, SettingsError, flag
+from edgetrack.control import ControlError
+from edgetrack.follower import Follower
+from edgetrack.outputs.base import Output, OutputError
+from edgetrack.outputs.progress import ProgressBar
+from edgetrack.outputs.status import SystemdStatus, TerminalStatus
+from edgetrack.outputs.table import STANDARD_OUTPUT, TableOutput
+from edgetrack.outputs.udp import UdpOutput
+
+if TYPE_CHECKING:
+    from edgetrack.control.desk import Desk
+    from edgetrack.recording.writer import Recorder
+
+log = logging.getLogger(__name__)
+
+_Output = TypeVar("_Output", bound=Output)
+
+
+def check_paths(settings: Settings) -> None:
+    """Refuse an output that would replace an input or another output."""
+    taken = [(path, "a target to load") for path in settings.load]
+    if isinstance(settings.replay, Path):
+        taken.append((settings.replay, "the clip itself"))
+    for key in ("output", "video", "record"):
+        path = getattr(settings, key)
+        if path == STANDARD_OUTPUT and key != "output":
+            raise SettingsError(f"{flag(key)} cannot go to standard output: name a file")
+        if path and path != STANDARD_OUTPUT:
+            for other, what in taken:
+                if _same_file(path, other):
+                    raise SettingsError(f"{flag(key)} {path} is {what}: choose another name")
+            taken.append((path, f"also the file of {flag(key)}"))
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)
+
+
+class Deliveries(contextlib.ExitStack):
+    """The outputs of one run, in the order added, which should be that of their urgency. Closing it closes them."""
+
+    def __init__(self, notify_socket: str | None) -> None:
+        super().__init__()
+        self._notify_socket = notify_socket
+        self.outputs: list[Output] = []
+        self.recorder: Recorder | None = None
+
+    def add(self, output: _Output) -> _Output:
+        self.callback(output.close)
+        self.outputs.append(output)
+        return output
+
+    def add_results(self, settings: Settings, live: bool) -> None:
+        if settings.udp:
+            self.add(UdpOutput(settings.udp, settings.udp_format))
+        if settings.output:
+            # A service that refused its own table from before the restart would never come up again.
+            existing: Literal["append", "refuse"] = "append" if self._notify_socket else "refuse"
+            self.add(TableOutput(settings.output, "overwrite" if settings.overwrite else existing, live))
+
+    def add_recorder(self, path: Path, settings: Settings, live: bool) -> None:
+        from edgetrack.recording.writer import Recorder
+
+        kept = {key: getattr(settings, key) for key in TRACKER_KEYS}
+        kept |= settings.camera_options() if settings.camera is not None else {}
+        try:
+            recorder = Recorder(path, kept, max_bytes=settings.record_limit, overwrite=settings.overwrite, live=live)
+        except OutputError as error:
+            if not self._notify_socket:
+                raise
+            # The recording from before a restart is the one that shows what went wrong.
+            log.warning("tracking without a recording: %s", str(error))
+        else:
+            self.recorder = self.add(recorder)
+
+    def add_video(self, path: Path, settings: Settings, rate: Callable[[], float], follower: Follower) -> None:
+        from edgetrack.outputs.video import VideoOutput
+
+        self.add(VideoOutput(path, settings.overwrite, rate, follower.blocks if settings.show_components else _none))
+
+    def add_status(self, settings: Settings, is_clip: bool, frames: int | None) -> None:
+        if self._notify_socket:
+            self.add(SystemdStatus(self._notify_socket))
+        elif sys.stderr.isatty() and settings.output != STANDARD_OUTPUT:
+            self.add(ProgressBar(frames) if is_clip else TerminalStatus())
+
+    def add_page(self, address: tuple[str, int], folder: Path | None, pausable: bool, paused: bool) -> "Desk":
+        try:
+            from edgetrack.control import access
+            from edgetrack.control.desk import Desk
+            from edgetrack.control.server import Server
+        except ModuleNotFoundError as error:
+            raise ControlError(
+                f"--web needs {error.name}: run `pip install waitress simplejpeg`, "
+                "or on a Pi `sudo apt install python3-waitress python3-simplejpeg`"
+            ) from None
+        desk = Desk(pausable, paused)
+        self.callback(Server(desk, address, folder or access.user_folder(), bool(self._notify_socket)).close)
+        if paused:
+            log.info("paused at the first frame: draw a box on the page, then press Play")
+        return self.add(desk)
+
+
+def _none(_: int) -> tuple[()]:
+    return ()

@@ -1,0 +1,36 @@
+"""Files for their owner alone, as they hold a camera's pictures or a token, and that must outlive a power cut."""
+
+import errno
+import os
+from pathlib import Path
+
+DRAFT_PREFIX = ".draft-"
+
+
+def for_owner(name: str, flags: int) -> int:
+    """An `opener` for `open`."""
+    return os.open(name, flags, 0o600)
+
+
+def sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace the file in one step, so that a power cut leaves the old contents or the new."""
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EEXIST, "Exists, and is not a regular file")
+    draft = path.with_name(DRAFT_PREFIX + os.urandom(6).hex())
+    try:
+        with open(draft, "xb", opener=for_owner) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
