@@ -6,16 +6,23 @@ cimport fixed
 from arena cimport Arena, release
 from block cimport Block, Span, confine, corner_slopes, place_block, read_cells
 from frame cimport Frame, borrow_frame, return_frame
-from histogram cimport Histogram, Integral, build_histogram, reserve_histogram
+from histogram cimport Histogram, Integral, TileLookup, build_histogram, reserve_histogram
+from motion cimport VELOCITY_MEMORY, Track, note_move
 from peak cimport ScoreMap, highest_peak
 from vector cimport *
 from window cimport Placement, Window, resample, reserve_window
 
 include "probe.pxi"
 
+CONSTANTS = dict(VELOCITY_MEMORY=VELOCITY_MEMORY)
+
 
 def square_root(uint64_t value):
     return fixed.square_root(value)
+
+
+def random_numbers(uint64_t state, int limit, int count):
+    return [fixed.random_below(&state, limit) for _ in range(count)]
 
 
 def resampled(source, int plane, Placement place, int width, int height):
@@ -29,13 +36,20 @@ def resampled(source, int plane, Placement place, int width, int height):
     return copied(window.pixels, "u1", (height, window.stride))[:, :width]
 
 
-def integral_histogram(pixels, table):
+cdef TileLookup _lookup(table, rows) except *:
+    return TileLookup(<uint8_t*>address(table, "u1"), <int16_t*>address(rows, "i2"))
+
+
+def integral_histogram(pixels, table, tone=None, colour=None):
+    """`tone` and `colour` are each a table and the tiles' rows in it."""
     cdef Scratch scratch = Scratch()
     cdef Window window
     cdef Histogram histogram
     height, width = pixels.shape
     fill_window(&scratch.arena, &window, pixels)
     reserve_histogram(&scratch.arena, &histogram, width // 2 - 1, height // 2 - 1, <uint8_t*>address(table, "u1"))
+    if tone:
+        histogram.tone, histogram.colour = _lookup(tone[0], tone[1]), _lookup(colour[0], colour[1])
     build_histogram(&window, &histogram)
     return copied(histogram.integral.nodes, "i2", (height // 2, width // 2, LANES))
 
@@ -66,3 +80,8 @@ def confined(Span span, int smallest_cell, int length):
 def peak(scores):
     cdef ScoreMap grid = ScoreMap(scores.shape[1], scores.shape[0], scores.shape[1], <int32_t*>address(scores, "i4"))
     return highest_peak(&grid)
+
+
+def moved(Track track, Track before, int interval):
+    note_move(&track, &before, interval)
+    return track
