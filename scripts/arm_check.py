@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import arm_build
+import numpy as np
 import sequences
 
 import edgetrack
@@ -31,6 +32,25 @@ def differences(expected: Runs, found: Runs) -> list[str]:
 def loses_and_finds(results: list[Any]) -> bool:
     states = [edgetrack.Result(*result).state for result in results]
     return "lost" in states and "tracking" in states[max(states.index("lost"), sequences.ABSENT.stop) :]
+
+
+def replays_on_x86(python: list[str], saved: Path, folder: Path) -> bool:
+    """Record through the command under that Python, and replay here."""
+    clip, recording = folder / "clip.yuv", folder / "clip.etrec"
+    with np.load(saved) as frames:
+        frames["yuv420"].tofile(clip)
+    source = ["--replay", str(clip), f"--size={sequences.WIDTH}x{sequences.HEIGHT}", f"--stride={sequences.STRIDE}"]
+    boxes = ["--box", ",".join(map(str, sequences.FIRST_BOX)), "--box", "200.5,20,50,60"]
+
+    def table(python: list[str], *options: str) -> str:
+        command = [*python, "-m", "edgetrack", *options, "--output", "-"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(done.stderr or f"{command[0]} ended with status {done.returncode}")
+        return done.stdout
+
+    sent = table(python, *source, *boxes, "--rate=29.97", "--seed=7", "--record", str(recording), "--overwrite")
+    return sent.count("\n") > 2 * sequences.FRAMES and sent == table([sys.executable], "--replay", str(recording))
 
 
 def main() -> None:
@@ -71,6 +91,11 @@ def main() -> None:
         compare(name, report)
         if report["vector_path"] != target.vector_path:
             problems.append(f"{name} ran the {report['vector_path']} build instead of {target.vector_path}")
+        if name == "arm64":
+            if replays_on_x86(arm_build.python_command(target), saved, Path(scratch.name)):
+                print(f"{name}: a recording made by the command replays on x86 to the same table", flush=True)
+            else:
+                problems.append(f"{name}: a recording made by the command replays on x86 to another table")
     scratch.cleanup()
     sys.exit("\n".join(problems) or 0)
 
