@@ -48,6 +48,8 @@ def test_files_as_people_save_them_read_alike(tmp_path, text):
         ("x1,y1,x2,y2\n1,2,3,4\n", "line 1: a header must name"),
         ("cx,cy,w,h\n1,2,3,4\n", "line 1: a header must name"),
         ("5;6;7;8\n1,200;8;41;31\n", "line 2: 1,200 could have a decimal comma"),
+        ("5,5;6;7;8\n1.200;8;41;31\n", "line 2: 1.200 has a point"),
+        ("1,2,3,4\n#VALUE!,2,3,4\n", "line 2: a label is four finite numbers"),
         ("1," * 1000, "at most 1000 characters"),
     ],
     ids=lambda value: value[:20],

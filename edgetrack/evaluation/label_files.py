@@ -22,6 +22,7 @@ _COLUMN_NAMES = (("x", "left"), ("y", "top"), ("w", "width"), ("h", "height"))
 # Names that show a line to be a header, even of a layout that we do not read (corners, centres).
 _COORDINATE = re.compile(r"[xy](\d|[ _-]?(min|max|c|cent\w+))?|(c|cent\w+)[ _-]?[xy]|left|top|right|bottom")
 _THOUSANDS_OR_DECIMAL = re.compile(r"-?(1[0-6]|[1-9]),\d{3}")
+_SPREADSHEET_ERROR = re.compile(r"#(value!|ref!|div/0!|num!|null!|name\?)")  # Not a comment: it is a frame's row.
 _VOT_MASK = re.compile(r"m((?:-?\d+,){3}\d+),")
 _VOT_CODES = ("0", "1", "2")
 
@@ -48,6 +49,7 @@ def read_labels(path: Path, published: bool = False) -> Boxes:
     columns, width = [0, 1, 2, 3], 4
     boxes: list[list[float]] = []
     commas: dict[bool, str] = {}
+    point = ""
     for number, line in enumerate(read_text(path).split("\n"), 1):
         try:
             cells = _region_cells(line) if published and width == 4 else _cells(line)
@@ -56,18 +58,22 @@ def read_labels(path: Path, published: bool = False) -> Boxes:
             if not boxes and not any(map(_is_number, cells[:1] + cells[3:])):
                 if named := _named_columns(cells):
                     columns, width = named, len(cells)
-            elif not cells[0].startswith("#") or cells[0] in _NO_LABEL:
+            elif not cells[0].startswith("#") or cells[0] in _NO_LABEL or _SPREADSHEET_ERROR.fullmatch(cells[0]):
                 chosen = _chosen(cells, columns, width)
                 boxes.append(_box(chosen, published))
                 for cell in chosen:
                     if "," in cell:
                         commas.setdefault(bool(_THOUSANDS_OR_DECIMAL.fullmatch(cell)), f"line {number}: {cell}")
+                    if "." in cell:
+                        point = point or f"line {number}: {cell}"
         except (ValueError, csv.Error) as error:
             raise EvaluationError(f"{path}, line {number}: {error}; got {line.strip()[:60]!r}") from None
     if list(commas) == [True]:
         raise EvaluationError(
             f"{path}, {commas[True]} could have a decimal comma or a thousands separator; use a point or neither"
         )
+    if commas and point:
+        raise EvaluationError(f"{path}, {point} has a point, but the file has decimal commas; use one or the other")
     labels = np.array(boxes, np.float64).reshape(-1, 4)
     if not len(labelled(labels)):
         raise EvaluationError(f"{path} labels no frame; it needs one line of x,y,w,h per frame")
