@@ -86,10 +86,11 @@ class Loop:
                 self._clock_lead = time.monotonic() - capture.time
             self._stop.wait(capture.time + self._clock_lead - time.monotonic())
         began = time.monotonic()
+        steps = len(follower.results)
         follower.follow(capture)
-        if follower.results:
+        if steps:
             self.tracker_seconds += time.monotonic() - began
-            self.tracker_steps += len(follower.results)
+            self.tracker_steps += steps
         self._size = frame_size(capture.frame)
         if remote:
             remote.attend(follower, capture)

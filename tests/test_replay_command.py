@@ -118,7 +118,7 @@ def test_a_service_keeps_the_recording_from_before_its_restart(tmp_path, monkeyp
     (tmp_path / "a").write_text("evidence")
     monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "notify"))
     assert main(["--demo", "--frames", "3", "--record", "a"]) == 0
-    assert "without a recording" in capsys.readouterr().err
+    assert "goes on without it" in capsys.readouterr().err
     assert (tmp_path / "a").read_text() == "evidence"
 
 

@@ -15,6 +15,7 @@ import pytest
 from app_support import PATIENCE_SECONDS, output_of, wait_until, write_clip
 from footage_support import SCENE, difference, encode
 
+from edgetrack.cli.main import main
 from edgetrack.sources import stream
 from edgetrack.sources.base import CameraDownError, SourceError
 from edgetrack.sources.camera import FramePendingError
@@ -146,6 +147,19 @@ def test_a_refused_password_is_printed_by_nobody(scheme, handler):
     with serving(handler, b"") as server:
         printed = output_of("-c", program, f"{scheme}://admin:secret@{server.host}/live?password=secret")
     assert printed == f"cannot open {scheme}://{server.host}: check the address, the password and the network\n"
+
+
+def test_the_command_records_a_stream_and_keeps_its_password_out_of_every_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    with serving(Mjpeg, encode(tmp_path / "a.jpg", "-frames 1").read_bytes()) as server:
+        options = "--box 36,20,24,24 --frames 5 --record a --video a.avi --output sent.csv --state-directory ."
+        assert main(["--replay", f"http://{LOGIN}@{server.host}/live", *options.split()]) == 0
+    assert main(["--replay", "a", "--output", "again.csv"]) == 0
+    assert (tmp_path / "again.csv").read_text() == (tmp_path / "sent.csv").read_text()
+    assert open_replay("a.avi").frames == 5
+    wait_until((tmp_path / "targets" / "1.target").exists)
+    kept = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    assert b"hunter2" not in b"".join(kept) + "".join(capsys.readouterr()).encode()
 
 
 def test_a_file_on_a_web_server_is_not_played_as_if_live(tmp_path):

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -76,20 +76,16 @@ class Deliveries(contextlib.ExitStack):
 
         kept = {key: getattr(settings, key) for key in TRACKER_KEYS}
         kept |= settings.camera_options() if settings.camera is not None else {}
-        try:
-            recorder = Recorder(path, kept, max_bytes=settings.record_limit, overwrite=settings.overwrite, live=live)
-        except OutputError as error:
-            if not self._notify_socket:
-                raise
-            # The recording from before a restart is the one that shows what went wrong.
-            log.warning("tracking without a recording: %s", str(error))
-        else:
-            self.recorder = self.add(recorder)
+        with self._optional_in_a_service():
+            limit, overwrite = settings.record_limit, settings.overwrite
+            self.recorder = self.add(Recorder(path, kept, max_bytes=limit, overwrite=overwrite, live=live))
 
     def add_video(self, path: Path, settings: Settings, rate: Callable[[], float], follower: Follower) -> None:
         from edgetrack.outputs.video import VideoOutput
 
-        self.add(VideoOutput(path, settings.overwrite, rate, follower.blocks if settings.show_components else _none))
+        blocks = follower.blocks if settings.show_components else lambda _: []
+        with self._optional_in_a_service():
+            self.add(VideoOutput(path, settings.overwrite, rate, blocks))
 
     def add_status(self, settings: Settings, is_clip: bool, frames: int | None) -> None:
         if self._notify_socket:
@@ -113,6 +109,12 @@ class Deliveries(contextlib.ExitStack):
             log.info("paused at the first frame: draw a box on the page, then press Play")
         return self.add(desk)
 
-
-def _none(_: int) -> tuple[()]:
-    return ()
+    @contextlib.contextmanager
+    def _optional_in_a_service(self) -> Iterator[None]:
+        """The file from before a restart must neither be lost nor keep the service from coming up."""
+        try:
+            yield
+        except OutputError as error:
+            if not self._notify_socket:
+                raise
+            log.warning("%s; tracking goes on without it", str(error))

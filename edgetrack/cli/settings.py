@@ -41,7 +41,7 @@ def _setting(group: str, default: object, read: values.Reader, metavar: str | No
 @dataclasses.dataclass(frozen=True)
 class Settings:
     camera: int | None = _setting(
-        "source", None, values.whole(0, 63), "N", "track from camera number N, 0 if there is only one")
+        "source", None, values.camera, "N", "track from camera number N, 0 if there is only one")
     replay: Path | str | None = _setting(
         "source", None, values.footage, "PATH",
         "track through a video, a folder of images, a recording, an rtsp or http URL, or a USB camera such as usb:0")
@@ -88,7 +88,7 @@ class Settings:
     udp_format: str = _setting(
         "output", "json", values.one_of(tuple(ENCODERS)), "F", "json, or binary for microcontrollers (default json)")
     output: Path | None = _setting(
-        "output", None, values.path, "FILE.csv", "write a row a frame to this table; - is standard output")
+        "output", None, values.table_path, "FILE.csv", "write a row a frame to this table; - is standard output")
     video: Path | None = _setting(
         "output", None, values.path, "FILE.mp4", "draw the boxes on a copy of the replay or the demo")
     show_components: bool = _setting(
@@ -183,6 +183,8 @@ def _check_together(settings: Settings) -> None:
         checked("a camera's rate", values.real(1, 1000), settings.rate)
     if settings.camera is not None and settings.video:
         raise SettingsError("--video would slow a camera down: use --record FILE, and then --replay FILE --video")
+    if settings.video and settings.show_components and settings.method != "fields":
+        raise SettingsError(f"--show-components works only with the method fields, not {settings.method}")
     for key, needed in (("show_components", "video"), ("record_limit", "record")):
         if key in settings.flags and getattr(settings, key) and not getattr(settings, needed):
             raise SettingsError(f"{flag(key)} needs {flag(needed)} FILE")

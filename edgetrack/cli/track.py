@@ -24,7 +24,6 @@ from edgetrack.outputs.table import STANDARD_OUTPUT
 from edgetrack.saved_target import SavedTargets, Saver
 from edgetrack.sources.camera import Camera
 from edgetrack.sources.demo import Demo
-from edgetrack.sources.footage import DEFAULT_RATE
 from edgetrack.sources.stream import Stream, public_name
 from edgetrack.target import Target, TargetError
 from edgetrack.tracker import Tracker
@@ -63,8 +62,9 @@ def run(settings: Settings) -> None:
         if loop.frames:
             lines = [_summary(loop, seconds, tracker)]
             lines += [str(output) for output in deliveries.outputs if isinstance(output, _DemoScore)]
-            if deliveries.recorder:
-                lines.append(f"Recorded {deliveries.recorder.frames} frames in {settings.record}.")
+            if recorder := deliveries.recorder:
+                cause = f"; it ended early: {recorder.ended}" if recorder.ended else ""
+                lines.append(f"Recorded {recorder.frames} frames in {settings.record}{cause}.")
             print("\n".join(lines), file=sys.stderr if settings.output == STANDARD_OUTPUT else sys.stdout, flush=True)
         if isinstance(source, Camera | Stream) and stop.is_set():
             # libcamera's stop waits for its queued frames while it holds the GIL. The kernel frees the camera at once.
@@ -113,8 +113,8 @@ def _assemble(
     follower = _follower(settings, new_tracker, resumed or opening, last_id, recording)
     if saved:
         deliveries.add(Saver(saved, follower))
-    if settings.video:
-        deliveries.add_video(settings.video, settings, lambda: getattr(source, "rate", DEFAULT_RATE), follower)
+    if settings.video and not isinstance(source, Camera):
+        deliveries.add_video(settings.video, settings, lambda: source.rate, follower)
 
     desk, idle = None, not (resumed or opening or settings.acquire or recording)
     if settings.web:
@@ -177,7 +177,7 @@ def _state_directory(settings: Settings) -> Path | None:
 
 
 def _summary(loop: Loop, seconds: float, tracker: Tracker) -> str:
-    summary = f"{loop.frames} frames in {seconds:.2f} s, tracking in {loop.tracking_frames}."
+    summary = f"{loop.frames} frame{'s' * (loop.frames != 1)} in {seconds:.2f} s, tracking in {loop.tracking_frames}."
     if loop.tracker_seconds:
         each = loop.tracker_seconds / loop.tracker_steps
         summary += (

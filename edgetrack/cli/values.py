@@ -101,6 +101,18 @@ def footage(value: object) -> Path | str:
     return value if isinstance(value, str) and is_live(value) else path(value)
 
 
+def camera(value: object) -> int:
+    if is_live(str(value)):  # Not quoted, as a URL may hold a password.
+        raise ValueError("takes the number of a Raspberry Pi camera: give a USB camera or a URL to --replay")
+    return whole(0, 63)(value)
+
+
+def table_path(value: object) -> Path:
+    if (file := path(value)).suffix.lower() in (".mp4", ".mov", ".mkv", ".avi", ".webm"):
+        _refuse("the name of a table, such as track.csv", value, "; did you mean --video?")
+    return file
+
+
 def byte_count(value: object) -> int:
     written = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,6})?) ?([MG])B?", str(value).upper())
     count = round(float(written[1]) * {"M": 1e6, "G": 1e9}[written[2]]) if written else 0
@@ -127,6 +139,8 @@ def box(value: object) -> Box:
         hint = "; did you mean acquire center?" if str(value).startswith("cent") else ""
         _refuse("four numbers X,Y,W,H with W and H above zero", value, hint)
     x, y, w, h = numbers
+    if max(w, h) < 1:
+        _refuse("in pixels", value, "; multiply shares of the frame by its width and height")
     return x, y, w, h
 
 

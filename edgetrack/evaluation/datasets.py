@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.label_files import Boxes, labelled, read_labels, read_text
-from edgetrack.sources.images import DEFAULT_RATE, list_images
+from edgetrack.sources.footage import DEFAULT_RATE
+from edgetrack.sources.images import list_images
 
 _LABEL_FILE = re.compile(r"groundtruth\.txt|groundtruth_rect(?P<target>\.\d+)?\.txt|[^.].*_gt\.txt")
 _IMAGE_FOLDERS = ("img", "imgs", "color")

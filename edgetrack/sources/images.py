@@ -12,8 +12,7 @@ import numpy as np
 
 from edgetrack.frames import Pixels
 from edgetrack.sources.base import Capture, SourceError
-from edgetrack.sources.footage import DEFAULT_RATE as DEFAULT_RATE
-from edgetrack.sources.footage import check_size, load_opencv, open_file, unreadable
+from edgetrack.sources.footage import DEFAULT_RATE, check_size, load_opencv, open_file, unreadable
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MAX_IMAGE_BYTES = 256 << 20
