@@ -16,10 +16,9 @@ from window cimport Placement
 include "probe.pxi"
 
 CONSTANTS = dict(
-    BAG_WIDTH=descent.BAG_WIDTH, NEGATIVE_MARGIN=descent.NEGATIVE_MARGIN, SMALLEST_ERROR=descent.SMALLEST_ERROR,
-    KEPT_WEIGHT=descent.KEPT_WEIGHT,
-    SHIFT_GAIN=corners.SHIFT_GAIN, SIZE_GAIN=corners.SIZE_GAIN, LONGEST_STEP=corners.LONGEST_STEP, SPRING=corners.SPRING,
-    STRONGEST_STRETCH=corners.STRONGEST_STRETCH,
+    NEGATIVE_MARGIN=descent.NEGATIVE_MARGIN, KEPT_WEIGHT=descent.KEPT_WEIGHT,
+    SHIFT_GAIN=corners.SHIFT_GAIN, SIZE_GAIN=corners.SIZE_GAIN, LONGEST_STEP=corners.LONGEST_STEP,
+    SPRING=corners.SPRING, STRONGEST_STRETCH=corners.STRONGEST_STRETCH,
     TAP=ensemble.TAP, SMALLEST_CELL=ensemble.SMALLEST_CELL, LARGEST_CELL=ensemble.LARGEST_CELL,
     FRAMES_PER_PAGE=history.FRAMES_PER_PAGE, PAGES_PER_OLD_PAGE=history.PAGES_PER_OLD_PAGE, OLD_PAGE=history.OLD_PAGE,
     PAGES=history.PAGES,
@@ -43,10 +42,11 @@ cdef class Stages(Scratch):
 
     cdef readonly Layout plan
     cdef readonly object nodes, tone_rows, colour_rows, colours, feature_map, filter, scores, field
-    cdef readonly int field_cell
+    cdef readonly int field_cell, bag_width
     cdef object tables
     cdef features.Gains* gains
     cdef Curves* curves
+    cdef int16_t* cells
     cdef Window window
     cdef Histogram histogram
     cdef palette.Palette* _palette
@@ -69,15 +69,17 @@ cdef class Stages(Scratch):
         response.reserve_response(arena, &self._response, &self.plan)
         descent.reserve_teacher(arena, &self.teacher, &self.plan, self.curves)
         template.reserve_template(arena, &self._template, &self.plan, self.gains, self.curves)
-        self.field_cell = self._template.cell
+        self.field_cell, self.bag_width = self._template.cell, self.teacher.bag_width
         self.nodes = borrowed(self.histogram.integral.nodes, "i2", (y.tiles + 1, x.tiles + 1, LANES))
         self.tone_rows = borrowed(self._palette.tone_rows, "i2", (y.tiles, whole_vectors(x.tiles)))
         self.colour_rows = borrowed(self._palette.colour_rows, "i2", self.tone_rows.shape)
         self.colours = borrowed(self._palette.table, "u1", colours.shape)
         self.feature_map = np.zeros((y.cells, x.cells, LANES), "i2")
+        self.cells = <int16_t*>address(self.feature_map, "i2")
         self.filter = borrowed(self._ensemble.filter, "i2", (y.taps, x.taps, LANES))
         self.scores = borrowed(self._response.filter.scores, "i4", (y.positions, x.cells))[:, :x.positions]
-        self.field = borrowed(self._template.seen.values, "i2", (self._template.counts[1], self._template.counts[0], LANES))
+        columns, rows = self._template.counts[0], self._template.counts[1]
+        self.field = borrowed(self._template.seen.values, "i2", (rows, columns, LANES))
 
     def pixels(self):
         return borrowed(self.window.pixels, "u1", (self.window.height, self.window.stride))[:, :self.window.width]
@@ -94,7 +96,7 @@ cdef class Stages(Scratch):
         return self._palette.learned.mean / 256.0, self._palette.learned.spread / 256.0
 
     def map_features(self):
-        features.map_features(&self.histogram.integral, &self.plan, self.gains, <int16_t*>address(self.feature_map, "i2"))
+        features.map_features(&self.histogram.integral, &self.plan, self.gains, self.cells)
 
     def component(self, int index):
         """Its block, its weights and their direction."""
@@ -112,15 +114,14 @@ cdef class Stages(Scratch):
         return ensemble.unfold(&self._ensemble, <int16_t*>address(direction, "i2"))
 
     def respond(self):
-        response.respond(&self._ensemble, <int16_t*>address(self.feature_map, "i2"), &self._response)
+        response.respond(&self._ensemble, self.cells, &self._response)
 
     def best_hit(self, int leeway, bint expected):
         response.expect_within(&self._response, self.curves, leeway)
         return response.best_hit(&self._response, &self.histogram.integral, &self.plan, expected)
 
     def step_weights(self, Point position, int step):
-        cdef int16_t* seen = <int16_t*>address(self.feature_map, "i2")
-        descent.step_weights(&self.teacher, &self._ensemble, seen, &self._response.filter, position, step)
+        descent.step_weights(&self.teacher, &self._ensemble, self.cells, &self._response.filter, position, step)
 
     def step_corners(self, Point position):
         return corners.step_corners(&self._ensemble, &self.histogram.integral, self.gains, position)
@@ -132,7 +133,8 @@ cdef class Stages(Scratch):
         if adopt:
             template.learn_field(&self._template, template.Misfit(0, 0), template.Misfit(0, 0))
             template.adopt_field(&self._template, True)
-        return template.compare_field(&self._template), [template.measure_misfit(&self._template, axis) for axis in range(2)]
+        misfits = [template.measure_misfit(&self._template, axis) for axis in range(2)]
+        return template.compare_field(&self._template), misfits
 
 
 cdef class History(Scratch):

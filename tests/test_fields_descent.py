@@ -21,7 +21,7 @@ def scores_of(stages, taps):
 
 def loss_of(stages, taps):
     y, x = np.indices(stages.scores.shape)
-    width = stages.plan["side"] / 2 * FIELDS["BAG_WIDTH"] / UNIT
+    width = stages.bag_width / 256
     wanted = UNIT * np.exp(-((x - X) ** 2 + (y - Y) ** 2) / (2 * width**2))
     errors = wanted - scores_of(stages, taps)
     errors = np.where(wanted < UNIT // 20, np.minimum(errors + FIELDS["NEGATIVE_MARGIN"], 0), errors)

@@ -64,17 +64,12 @@ def test_likeness_is_the_fields_correlation(probe, shape):
     assert other["to_usual"] < UNIT / 2
 
 
-@pytest.mark.parametrize("shift", [(0.4, 0), (-0.3, 0.4)], ids=str)
+@pytest.mark.parametrize("shift", [(0, 0), (0.4, 0), (-0.3, 0.4)], ids=str)
 def test_misfit_recovers_a_shift(probe, shape, shift):
     stages = new_stages(probe, shape)
     see_waves(stages, adopt=True)
-    _, at_rest = see_waves(stages)
     _, misfits = see_waves(stages, shift=shift)
-    found = [(misfit["shift"] - rest["shift"]) / NODE for misfit, rest in zip(misfits, at_rest, strict=True)]
-    assert found == pytest.approx(shift, abs=0.08)
-    # A field with an odd side lies half a node off the target, and learning takes out only half of that.
-    for rest, count in zip(at_rest, stages.field.shape[1::-1], strict=True):
-        assert abs(rest["shift"]) <= count * stages.field_cell % 2 * 0.3 * NODE
+    assert [misfit["shift"] / NODE for misfit in misfits] == pytest.approx(shift, abs=0.08)
 
 
 @pytest.mark.parametrize("stretch", [(0.03, 0.03), (-0.03, 0), (0.02, -0.03)], ids=str)
