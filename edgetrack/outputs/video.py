@@ -1,7 +1,6 @@
 """A copy of the video with each target's box, id, state and confidence drawn on it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,33 +40,27 @@ class AnnotatedVideo:
         self._path, self._name, self._overwrite = path, name_for_opencv(path), overwrite
         self.rate = rate
         self._writer: Any = None
-        # Encoding costs more than all else, so it runs beside the decoding and tracking of the next frame.
-        self._encoder = ThreadPoolExecutor(1, "video")
-        self._encoding: Future[None] | None = None
         self._size = (0, 0)
+        self._written = 0
 
     def write(self, frame: Frame, marks: Iterable[Mark]) -> None:
         size = frame_size(frame)
         picture = annotate(frame, marks)
-        if not self._encoding:
+        if not self._written:
             self._open(picture.shape[1], picture.shape[0])
             self._size = size
         if size != self._size:  # OpenCV would drop the frame without a word.
             raise OutputError(
                 "cannot write {}: the frames went from {}x{} to {}x{}".format(self._path, *self._size, *size)
             )
-        if self._encoding:
-            self._encoding.result()
-        self._encoding = self._encoder.submit(self._writer.write, picture)
+        self._writer.write(picture)
+        self._written += 1
 
     def close(self) -> None:
         writer, self._writer = self._writer, None
         if writer is None:
             return
-        self._encoder.shutdown()
         writer.release()
-        if self._encoding:
-            self._encoding.result()
         # OpenCV does not report a write that failed, so look at what it left.
         video = self._cv2.VideoCapture(self._name, self._cv2.CAP_FFMPEG)
         counted = video.get(self._cv2.CAP_PROP_FRAME_COUNT) > 0
