@@ -4,8 +4,18 @@ from cpython.buffer cimport PyBUF_WRITE
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport uint64_t
 
+# Cython would not see a change to a stage that came by `from fields cimport`.
+cimport fields.corners as corners
+cimport fields.descent as descent
+cimport fields.ensemble as ensemble
+cimport fields.features as features
+cimport fields.history as history
+cimport fields.layout as layout
+cimport fields.palette as palette
+cimport fields.response as response
+cimport fields.sweep as sweep
+cimport fields.template as template
 from block cimport Block
-from fields cimport corners, descent, ensemble, features, history, layout, palette, response, sweep, template
 from fields.layout cimport Layout, Point
 from frame cimport Frame, Plane, borrow_frame, return_frame
 from histogram cimport Histogram, reserve_histogram, window_side

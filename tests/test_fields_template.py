@@ -56,12 +56,15 @@ def test_likeness_is_the_fields_correlation(probe, shape):
     stages = new_stages(probe, shape)
     same, _ = see_waves(stages, adopt=True)
     assert same == pytest.approx({"to_latest": UNIT, "to_usual": UNIT, "means_distance": 0}, abs=UNIT / 100)
-    known = stages.field.ravel() / np.linalg.norm(stages.field)
-    other, _ = see_waves(stages, seed=1)
-    assert other["to_usual"] == pytest.approx(
-        UNIT * stages.field.ravel().astype(float) @ known / FIELDS["LENGTH"], abs=2
-    )
-    assert other["to_usual"] < UNIT / 2
+    known, unrelated = stages.nodes.copy(), see_waves(stages, seed=1)[0]
+    assert abs(unrelated["to_usual"]) < UNIT / 2
+    # The same lanes turned over, at half the contrast.
+    tiles = 30 - np.diff(np.diff(known, axis=0), axis=1) // 2
+    tiles[..., FIELDS["STRENGTH_LANE"]] = 40
+    stages.nodes[:] = integral_of(tiles)
+    opposite, _ = stages.see_field(middle_of(stages), False)
+    assert opposite["to_usual"] == pytest.approx(-UNIT, rel=0.03)
+    assert opposite["means_distance"] > 0
 
 
 @pytest.mark.parametrize("shift", [(0, 0), (0.4, 0), (-0.3, 0.4)], ids=str)
