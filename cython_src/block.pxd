@@ -64,15 +64,17 @@ cdef inline SpanSlope _span_slope(
     cdef int64_t lines[3]
     cdef int line, row
     cdef lanes strip
+    cdef const int16_t* after
     cdef sums gained, given
     for line in range(3):
         gained = given = sums_zero()
         for row in range(2):
             strip = cell_sum(origin + line * along + row * beside - node, 2 * node, beside)
+            after = weights + line * next_along + row * next_beside
             if line > 0:
-                gained = sums_add_products(gained, strip, lanes_load(weights + (line - 1) * next_along + row * next_beside))
+                gained = sums_add_products(gained, strip, lanes_load(after - next_along))
             if line < 2:
-                given = sums_add_products(given, strip, lanes_load(weights + line * next_along + row * next_beside))
+                given = sums_add_products(given, strip, lanes_load(after))
         lines[line] = <int64_t>sums_total(gained) - sums_total(given)
     return SpanSlope(lines[0] - lines[2], lines[1] + 2 * lines[2])
 

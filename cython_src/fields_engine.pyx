@@ -3,7 +3,7 @@
 from libc.stdint cimport int16_t, uint8_t
 
 from block cimport NODE, Span
-from fields.confidence cimport Cues, note_cues
+from fields.confidence cimport Cues, looks_strange, note_cues
 from fields.features cimport Gains
 from fields.history cimport note_good_frame
 from fields.layout cimport Axis
@@ -21,18 +21,22 @@ include "engine.pxi"
 cdef enum:
     # One certainty serves several decisions, each with its own threshold. All in Q12.
     MOVE_FROM = 400
-    LEARN_FROM = 1400  # below it, the frame's time goes to looking around
+    LEARN_FROM = 1250  # below it, the frame's time goes to looking around
     LOST_BELOW = 1870  # after a frame that was too weak to learn from
-    LOST_AT_ONCE_BELOW = 0
-    RETURNED_FROM = 2260  # NEARBY_FROM rises to this while the target is away
+    LOST_AT_ONCE_BELOW = 150
+    RETURNED_FROM = 2400  # NEARBY_FROM rises to this while the target is away
+    ELSEWHERE_FROM = 2550
+    WARINESS = 450  # added to those two as an absence grows long, since background gets ever more chances
     DOUBT_BELOW = 2700
 
     LOOKS = 3  # at most, in one frame; this bounds its time
     NEARBY_FRAMES = 2
     AWAY_FRAMES = 5
     RETURN_FRAMES = 21
-    DOUBT_FRAMES = 30
-    FRAMES_PER_OPINION = 3
+    WARY_FROM_FRAMES = 30
+    WARY_FRAMES = 60
+    DOUBT_FRAMES = 60
+    FRAMES_PER_OPINION = 5
 
     LEEWAY_PERCENT = 90  # how far the target may well be from where it is expected, against its side
     LEEWAY_GROWTH_PERCENT = 10  # with each weak frame
@@ -45,8 +49,11 @@ cdef class Fields(Engine):
     cdef Model model
     cdef Predictor predictor
     cdef Recovery recovery
-    cdef int weak_frames, doubtful_frames
+    cdef int weak_frames  # in a row, too weak to learn from
+    cdef int doubtful_frames  # still to go
+    cdef int opinion_turn
     cdef bint stays_away
+    cdef Place last_sure_place
 
     def __init__(
         self, int components, uint64_t seed, const uint8_t[:, ::1] gradients, const uint8_t[:, ::1] tones,
@@ -74,13 +81,14 @@ cdef class Fields(Engine):
         )
 
     cdef void begin(self) noexcept nogil:
-        study(&self.model, self.place())
+        self.last_sure_place = self.place()
+        study(&self.model, self.last_sure_place)
 
     cdef void follow(self, int64_t interval) noexcept nogil:
         cdef Model* model = &self.model
         cdef Track* track = &self.track
         if track.lost and not self.weak_frames:  # a saved target, which could be anywhere
-            self.weak_frames = RETURN_FRAMES
+            self.weak_frames = WARY_FROM_FRAMES + WARY_FRAMES // 2
         cdef Place expected = expected_place(&self.predictor, track, interval), found = expected
         cdef int looks = LOOKS - self.ask_earlier_model(&expected), sure = track.confidence, elsewhere = 0
         cdef bint in_sight = False
@@ -94,13 +102,14 @@ cdef class Fields(Engine):
         if not in_sight and self.weak_frames < NEARBY_FRAMES:
             elsewhere = look_around(model, expected, found.x < track.x, found.y < track.y, looks)
         elif not in_sight:
-            elsewhere = look_afar(model, &self.recovery, self.place(), looks)
+            elsewhere = look_afar(model, &self.recovery, self.place(), looks, ELSEWHERE_FROM + self.wariness())
         if elsewhere:
             in_sight, sure, found, cues = True, elsewhere, place_of_hit(&model.sight), model.sight.cues
 
         if in_sight and not track.lost:
             note_arrival(&self.predictor, track, found)
         self.settle_state(sure, in_sight)
+        self.settle_doubt(sure, cues)
         if not track.lost:
             note_cues(&model.habit, cues)
             if in_sight:
@@ -112,14 +121,18 @@ cdef class Fields(Engine):
         return Place(self.track.x, self.track.y, self.track.width, self.track.height)
 
     cdef int ask_earlier_model(self, Place* expected) noexcept nogil:
-        """Certainty that dips and recovers may mean that an occluder was learned. Return the looks taken."""
+        """Doubt may mean that an occluder was learned and is being followed. Return the looks taken.
+
+        The earlier model looks in turn here and where the doubt began, until it sees the target.
+        """
         if self.weak_frames or not self.doubtful_frames:
             return 0
         self.doubtful_frames -= 1
-        if self.doubtful_frames % FRAMES_PER_OPINION:
+        self.opinion_turn = (self.opinion_turn + 1) % (2 * FRAMES_PER_OPINION)
+        if self.opinion_turn % FRAMES_PER_OPINION:
             return 0
         cdef Place hit
-        if second_opinion(&self.model, expected[0]):
+        if second_opinion(&self.model, expected[0] if self.opinion_turn else self.last_sure_place, expected[0]):
             self.doubtful_frames = 0
             hit = place_of_hit(&self.model.sight)
             if not overlaps(expected[0], hit.x, hit.y):
@@ -128,12 +141,17 @@ cdef class Fields(Engine):
 
     cdef int leeway(self) noexcept nogil:
         """In Q8 positions."""
-        return self.model.sight.layout.side * 128 * (LEEWAY_PERCENT + self.weak_frames * LEEWAY_GROWTH_PERCENT) // 100
+        cdef int percent = LEEWAY_PERCENT + min(self.weak_frames, RETURN_FRAMES) * LEEWAY_GROWTH_PERCENT
+        return self.model.sight.layout.side * 128 * percent // 100
 
     cdef int needed_certainty(self) noexcept nogil:
         if not self.track.lost:
             return LEARN_FROM
-        return NEARBY_FROM + (RETURNED_FROM - NEARBY_FROM) * self.weak_frames // RETURN_FRAMES
+        cdef int rise = (RETURNED_FROM - NEARBY_FROM) * min(self.weak_frames, RETURN_FRAMES) // RETURN_FRAMES
+        return NEARBY_FROM + rise + self.wariness()
+
+    cdef int wariness(self) noexcept nogil:
+        return WARINESS * max(self.weak_frames - WARY_FROM_FRAMES, 0) // WARY_FRAMES
 
     cdef void settle_state(self, int sure, bint in_sight) noexcept nogil:
         cdef Track* track = &self.track
@@ -146,11 +164,14 @@ cdef class Fields(Engine):
             self.weak_frames = 0
             end_recovery(&self.recovery)
         else:
-            self.weak_frames = min(self.weak_frames + 1, RETURN_FRAMES)
-        if sure < DOUBT_BELOW:
+            self.weak_frames = min(self.weak_frames + 1, WARY_FROM_FRAMES + WARY_FRAMES)
+
+    cdef void settle_doubt(self, int sure, Cues cues) noexcept nogil:
+        if sure < DOUBT_BELOW or looks_strange(&self.model.habit, cues):
             self.doubtful_frames = DOUBT_FRAMES
         elif not self.doubtful_frames:
             note_good_frame(&self.model.history)
+            self.last_sure_place = self.place()
 
 
 cdef tuple _share_of_box(Span span, Axis axis):

@@ -43,7 +43,8 @@ typedef part sums;
 #define part_mul X86(mullo_epi16)
 #define part_scale X86(mulhrs_epi16)
 #define part_shift_right X86(srai_epi16)
-#define part_mix_pairs(pairs, weights) X86(maddubs_epi16)(*(const unaligned_part *)(pairs), *(const unaligned_part *)(weights))
+#define part_mix_pairs(pairs, weights) \
+    X86(maddubs_epi16)(*(const unaligned_part *)(pairs), *(const unaligned_part *)(weights))
 #define sums_zero() X86(set1_epi32)(0)
 #define part_accumulate(total, a, b) X86(add_epi32)(total, X86(madd_epi16)(a, b))
 PRIMITIVE int32_t sums_total(sums a) {

@@ -104,11 +104,12 @@ cdef inline void _blend_taps(const Window* window, const uint8_t* upper_taps, in
     cdef const uint8_t* lower_taps = upper_taps + 2 * window.stride + LANES
     cdef const uint8_t* shares = window.tap_shares
     cdef lanes down = lanes_all(share * (32768 // WHOLE_SHARE)), to_pixel = lanes_all(32768 // WHOLE_SHARE)
+    cdef lanes upper, lower
     cdef Py_ssize_t x
     for x in range(0, window.width, 16):
-        octets_store(row + x, lanes_narrow(lanes_scale(lanes_blend(
-            lanes_mix_pairs(upper_taps + 2 * x, shares + 2 * x), lanes_mix_pairs(lower_taps + 2 * x, shares + 2 * x), down
-        ), to_pixel)))
+        upper = lanes_mix_pairs(upper_taps + 2 * x, shares + 2 * x)
+        lower = lanes_mix_pairs(lower_taps + 2 * x, shares + 2 * x)
+        octets_store(row + x, lanes_narrow(lanes_scale(lanes_blend(upper, lower, down), to_pixel)))
 
 
 cdef inline void resample(const Plane* plane, const Placement* place, Window* window) noexcept nogil:
@@ -135,5 +136,7 @@ cdef inline void resample(const Plane* plane, const Placement* place, Window* wi
         if 0 <= y < window.height:
             _gather_taps(plane, taps, window, run_count, window.gathered + (y & 1) * buffer_size)
         if y > 0:
-            _blend_taps(window, window.gathered + (~y & 1) * buffer_size, share, window.pixels + (y - 1) * window.stride)
+            _blend_taps(
+                window, window.gathered + (~y & 1) * buffer_size, share, window.pixels + (y - 1) * window.stride
+            )
         share = taps.share

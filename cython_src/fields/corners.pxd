@@ -34,9 +34,8 @@ cdef inline void _measure_slope(
     """With the contrast held fixed, dividing the weights by it is the same as dividing the cells."""
     cdef int16_t weights[4 * LANES]
     cdef int cell, down = integral.stride
-    cdef const int16_t* around = (
-        patch + (nearest_node(component.block.y.middle) - 2) * down + (nearest_node(component.block.x.middle) - 2) * LANES
-    )
+    cdef int left = nearest_node(component.block.x.middle) - 2, top = nearest_node(component.block.y.middle) - 2
+    cdef const int16_t* around = patch + top * down + left * LANES
     cdef lanes gain = gains_at(gains, lane_sum(around + STRENGTH_LANE, 4 * LANES, 4 * down))
     for cell in range(4):
         lanes_store(weights + cell * LANES, lanes_scale(lanes_load(component.weights + cell * LANES), gain))

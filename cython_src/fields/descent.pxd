@@ -17,9 +17,10 @@ from vector cimport *
 
 cdef enum:
     BAG_WIDTH = 520  # the spread of the bag's weights, against the target's side, in Q12
+    NARROWEST_BAG = 220  # Q8 positions; the search would step over a narrower peak
     NEGATIVE_MARGIN = 130
     SMALLEST_ERROR = 82
-    KEPT_WEIGHT = 32680  # Q15, at each step
+    KEPT_WEIGHT = 32740  # Q15, at each step
 
 cdef struct Teacher:
     const Curves* curves
@@ -33,7 +34,7 @@ cdef struct Teacher:
 
 cdef inline int reserve_teacher(Arena* arena, Teacher* teacher, const Layout* layout, const Curves* curves) except -1:
     cdef int positions = layout.x.positions * layout.y.positions
-    teacher.curves, teacher.bag_width = curves, layout.side * 128 * BAG_WIDTH // UNIT
+    teacher.curves, teacher.bag_width = curves, max(layout.side * 128 * BAG_WIDTH // UNIT, NARROWEST_BAG)
     teacher.bag_weights = <int*>reserve(arena, layout.x.positions * sizeof(int))
     teacher.offsets = <int*>reserve(arena, positions * sizeof(int))
     teacher.errors = <int*>reserve(arena, positions * sizeof(int))
@@ -69,6 +70,7 @@ cdef inline void _sum_patches(
     cdef const int* offsets = teacher.offsets
     cdef const int* errors = teacher.errors
     cdef const int16_t* patch
+    cdef int16_t* direction
     cdef lanes share
     cdef lanes totals[4]
     for y in range(0, ensemble.height, 2):
@@ -80,8 +82,9 @@ cdef inline void _sum_patches(
                     totals[tap] = lanes_add(
                         totals[tap], lanes_scale(lanes_load(patch + (tap >> 1) * down + (tap & 1) * LANES), share)
                     )
+            direction = teacher.filter_direction + y * row_length + x
             for tap in range(4):
-                lanes_store(teacher.filter_direction + (y + (tap >> 1)) * row_length + x + (tap & 1) * LANES, totals[tap])
+                lanes_store(direction + (tap >> 1) * row_length + (tap & 1) * LANES, totals[tap])
 
 
 cdef inline void step_weights(

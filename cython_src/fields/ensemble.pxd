@@ -80,16 +80,16 @@ cdef inline void fold(Ensemble* ensemble) noexcept nogil:
     """Rebuild the filter from the components."""
     cdef int index, x, y, down = ensemble.width * LANES
     cdef Component* component
+    cdef const int16_t* weights
     cdef int16_t* tap
     cdef lanes upper, lower
     memset(ensemble.filter, 0, ensemble.height * down * sizeof(int16_t))
     for index in range(ensemble.count):
         component = &ensemble.components[index]
+        weights = component.weights
         for x in range(component.x.count):
-            upper = _mix(lanes_load(component.weights), lanes_load(component.weights + LANES), component.x.shares[x])
-            lower = _mix(
-                lanes_load(component.weights + 2 * LANES), lanes_load(component.weights + 3 * LANES), component.x.shares[x]
-            )
+            upper = _mix(lanes_load(weights), lanes_load(weights + LANES), component.x.shares[x])
+            lower = _mix(lanes_load(weights + 2 * LANES), lanes_load(weights + 3 * LANES), component.x.shares[x])
             tap = ensemble.filter + component.y.first * down + (component.x.first + x) * LANES
             for y in range(component.y.count):
                 lanes_store(tap, lanes_add_saturating(lanes_load(tap), _mix(upper, lower, component.y.shares[y])))

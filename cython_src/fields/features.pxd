@@ -18,8 +18,8 @@ cdef inline lanes gains_at(const Gains* gains, int strength) noexcept nogil:
     return lanes_load(gains.at[strength >> 4])
 
 
-cdef inline lanes lane_means(const int16_t* values, int width, int height) noexcept nogil:
-    """Of a grid of more than 16 cells."""
+cdef inline lanes lane_means(const int16_t* values, int width, int height, int stride) noexcept nogil:
+    """Of a grid of more than 16 cells, whose rows are `stride` cells apart."""
     cdef lanes means = lanes_all(0), row, share = lanes_all(16 * 32768 // (width * height))
     cdef const int16_t* row_end
     cdef int y
@@ -29,6 +29,7 @@ cdef inline lanes lane_means(const int16_t* values, int width, int height) noexc
             row = lanes_add(row, lanes_shift_right(lanes_load(values), 4))
             values += LANES
         means = lanes_add(means, lanes_scale(row, share))
+        values += (stride - width) * LANES
     return means
 
 
@@ -52,7 +53,7 @@ cdef inline void map_features(
                 gains_at(gains, lane_sum(around + STRENGTH_LANE, 4 * LANES, 4 * down)),
             ))
             around, cell = around + 2 * LANES, cell + LANES
-    cdef lanes means = lane_means(features, width, height)
+    cdef lanes means = lane_means(features, width, height, width)
     while features < cell:
         lanes_store(features, lanes_sub(lanes_load(features), means))
         features += LANES

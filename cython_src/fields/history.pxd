@@ -8,13 +8,13 @@ from arena cimport Arena, reserve
 cdef enum:
     MOST_REGIONS = 8
 
-cdef enum Page:
+cdef enum:
     # The two recent pages take turns. The present waits in SPARE_PAGE while another is tried.
     RECENT_PAGE, OTHER_RECENT_PAGE, OLD_PAGE, FIRST_PAGE, SPARE_PAGE, PAGES
 
 cdef enum:
-    FRAMES_PER_PAGE = 8
-    PAGES_PER_OLD_PAGE = 16  # even
+    FRAMES_PER_PAGE = 16
+    PAGES_PER_OLD_PAGE = 12  # even
 
 cdef struct Region:
     void* start

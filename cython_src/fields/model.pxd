@@ -17,14 +17,15 @@ from fields.sight cimport (
 )
 from fields.sweep cimport Place
 from fields.template cimport Misfit, Template, adopt_field, learn_field, see_field, see_slopes
+from fixed cimport random_below
 from frame cimport Frame
 from stopwatch cimport Stopwatch, lap
 
 cdef enum:
     # Lengths of the gradient step, in Q12.
     FRAME_STEP = 950
-    DRILL_STEP = 2000
-    DRILLS = 4
+    DRILL_STEP = 2400
+    DRILLS = 5
 
 cdef struct Model:
     Sight sight
@@ -66,15 +67,16 @@ cdef inline void study(Model* model, Place place) noexcept nogil:
     read_histogram(sight, place)
     learn_palette(sight.palette, &sight.layout, &sight.window, centre, first)
     # The target will not always sit on a position, so show it between them too.
-    _drill(model, place, 128, -128)
-    _drill(model, place, -128, 128)
+    cdef int x = 64 + random_below(&model.random_state, 129), y = 64 + random_below(&model.random_state, 129)
+    _drill(model, place, x, -y)
+    _drill(model, place, -x, y)
     _drill(model, place, 0, 0)
     see_field(&sight.template, &sight.histogram.integral, centre)
     see_slopes(&sight.template, &sight.histogram.integral)
     learn_field(&sight.template, Misfit(0, 0), Misfit(0, 0))
     adopt_field(&sight.template, first)
     # The first view fills the history, and each later one takes a page from it.
-    for page in range(SPARE_PAGE):
+    for page in range(<int>SPARE_PAGE):
         if first or page == FIRST_PAGE - model.studied:
             write_page(&model.history, page)
     model.studied += 1

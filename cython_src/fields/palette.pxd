@@ -26,7 +26,7 @@ cdef enum:
     COLOUR_RATE = 4260  # Q15
     FIRST_COLOUR_SHARE = 4900  # Q15
     BRIGHTNESS_RATE = 1229  # Q12
-    CORE_AREA = 2290  # of the ellipse that surely is target, against the one that fits the box, in Q12
+    CORE_AREA = 1950  # of the ellipse that surely is target, against the one that fits the box, in Q12
     SURROUND_PERCENT = 67  # of the target's side
 
 cdef struct Shares:
@@ -74,16 +74,15 @@ cdef inline void _sample_plane(
     const Plane* plane, const Placement* place, int halved, int width, int height, Py_ssize_t* columns, uint8_t* samples
 ) noexcept nogil:
     """The nearest pixel will do, since colour changes slowly."""
-    cdef int y
+    cdef int y, ahead
     cdef Py_ssize_t x
     cdef const uint8_t* source
     for x in range(width):
         columns[x] = _pixel_under(place.left, place.step_x, x, halved, plane.width) * plane.pixel_stride
     for y in range(height):
         if halved:  # the rows of a BGR frame are in the cache already
-            prefetch_row(
-                plane, _pixel_under(place.top, place.step_y, y + 2 * ROWS_AHEAD, 1, plane.height), columns[0], columns[width - 1]
-            )
+            ahead = _pixel_under(place.top, place.step_y, y + 2 * ROWS_AHEAD, 1, plane.height)
+            prefetch_row(plane, ahead, columns[0], columns[width - 1])
         source = plane.pixels + plane.row_stride * _pixel_under(place.top, place.step_y, y, halved, plane.height)
         for x in range(0, width, 2):
             samples[x], samples[x + 1] = source[columns[x]], source[columns[x + 1]]
@@ -115,15 +114,18 @@ cdef inline void classify_tiles(
     """Find each tile's rows in the tone and colour tables."""
     cdef int width = window.width // 2 - 1, height = window.height // 2 - 1, stride = whole_vectors(width)
     cdef bint coloured = palette.coloured and frame.layout != GREY, from_bgr = frame.layout == BGR
-    cdef lanes mean = lanes_all(palette.learned.mean >> 6), contrast = lanes_all(TONES_PER_SPREAD * 256 * 8192 // palette.learned.spread)
+    cdef lanes mean = lanes_all(palette.learned.mean >> 6)
+    cdef lanes contrast = lanes_all(TONES_PER_SPREAD * 256 * 8192 // palette.learned.spread)
     cdef lanes brightness, tone, colour
     cdef uint8_t ones[2 * LANES]
     cdef const uint8_t* pixels
-    cdef int x, y
+    cdef uint8_t* samples
+    cdef int x, y, plane
     memset(ones, 1, sizeof(ones))
     if coloured:
-        for y in range(0 if from_bgr else 1, 3):
-            _sample_plane(&frame.planes[y], place, not from_bgr, width, height, palette.columns, palette.samples + y * stride)
+        for plane in range(0 if from_bgr else 1, 3):
+            samples = palette.samples + plane * stride
+            _sample_plane(&frame.planes[plane], place, not from_bgr, width, height, palette.columns, samples)
     for y in range(height):
         pixels = window.pixels + (2 * y + 1) * window.stride + 1
         for x in range(0, width, 16):
@@ -149,8 +151,11 @@ cdef inline void _absorb_counts(Palette* palette, int total, int16_t rate, Share
     cdef int colour
     for colour in range(0, COLOURS, 16):
         new = lanes_mul(lanes_load(counts + colour), to_share)
-        shaded = lanes_mul(lanes_add(lanes_load(counts + colour - CHROMAS), lanes_load(counts + colour + CHROMAS)), to_share)
-        new = lanes_add(lanes_scale(new, lanes_all(32767 - 2 * BRIGHTNESS_BLUR)), lanes_scale(shaded, lanes_all(BRIGHTNESS_BLUR)))
+        shaded = lanes_add(lanes_load(counts + colour - CHROMAS), lanes_load(counts + colour + CHROMAS))
+        new = lanes_add(
+            lanes_scale(new, lanes_all(32767 - 2 * BRIGHTNESS_BLUR)),
+            lanes_scale(lanes_mul(shaded, to_share), lanes_all(BRIGHTNESS_BLUR)),
+        )
         # Less one, or rounding would keep a colour that has gone at a small share for ever.
         old = lanes_max(lanes_sub(lanes_load(shares.of + colour), lanes_all(1)), lanes_all(0))
         lanes_store(shares.of + colour, lanes_blend(old, new, lanes_all(rate)))

@@ -5,6 +5,7 @@ Each search returns the certainty of its find, which is then the sight's last hi
 
 from libc.string cimport memset
 
+from fields.alignment cimport scaled, sized_hit
 from fields.history cimport SPARE_PAGE, earlier_recent_page
 from fields.layout cimport Axis, Point
 from fields.model cimport Model, judge, recall
@@ -15,11 +16,11 @@ from frame cimport Plane
 
 cdef enum:
     # Certainties, in Q12.
-    NEARBY_FROM = 1670  # to accept a hit close to where, and when, the target was last seen
-    ELSEWHERE_FROM = 2550
+    NEARBY_FROM = 1950  # to accept a hit close to where, and when, the target was last seen
+    LONG_SHOT_HANDICAP = 400  # more is asked of a long shot
     WORTH_A_CLOSER_LOOK = 1300
-    RECALL_FROM = 3000
-    LONG_SHOTS_AFTER = 30  # frames of searching
+    RECALL_FROM = 3200
+    LONG_SHOTS_AFTER = 16  # frames of searching
     FRAMES_PER_LONG_SHOT = 5
 
 cdef enum Errand:
@@ -88,7 +89,7 @@ cdef inline void _survey(Model* model, Search* search, Place home) noexcept nogi
         )
 
 
-cdef inline int _run_errands(Model* model, Search* search, Place home, int looks) noexcept nogil:
+cdef inline int _run_errands(Model* model, Search* search, Place home, int looks, int needed) noexcept nogil:
     cdef Place place
     cdef int turn, errand, sure
     for turn in range(looks):
@@ -105,15 +106,16 @@ cdef inline int _run_errands(Model* model, Search* search, Place home, int looks
             else:
                 place = next_place(&search.spiral, home, _window_spacing(model), &model.sight.frame.planes[0])
         sure = judge(model, place, False)
-        if sure >= ELSEWHERE_FROM:
+        if sure >= needed:
             return sure
-        # A hit near a window's edge is only partly seen, so a fair one earns a window of its own.
+        # A fair hit may be cut by the window's edge or be of another size, so it earns a window of its own.
         search.has_lead = sure >= WORTH_A_CLOSER_LOOK and not search.has_lead
-        search.lead = place_of_hit(&model.sight)
+        if search.has_lead:
+            search.lead = sized_hit(&model.sight)
     return 0
 
 
-cdef inline int look_afar(Model* model, Recovery* recovery, Place home, int looks) noexcept nogil:
+cdef inline int look_afar(Model* model, Recovery* recovery, Place home, int looks, int needed) noexcept nogil:
     """Search the whole frame. After a while some frames try a long shot: an earlier model, at another size.
 
     The model that finds the target is the one that stays.
@@ -122,20 +124,20 @@ cdef inline int look_afar(Model* model, Recovery* recovery, Place home, int look
     cdef int[7] size_percents = [100, 76, 132, 100, 58, 174, 100]
     recovery.frames += 1 if turn < cycle - 1 else 1 - cycle
     if turn < 0 or turn % FRAMES_PER_LONG_SHOT:
-        return _run_errands(model, &recovery.usual, home, looks)
+        return _run_errands(model, &recovery.usual, home, looks, needed)
     cdef int percent = size_percents[<unsigned int>recovery.long_shot.spiral.rounds % 7]
     recall(model, turn // FRAMES_PER_LONG_SHOT)
-    home.width, home.height = home.width * percent // 100, home.height * percent // 100
-    cdef int sure = _run_errands(model, &recovery.long_shot, home, looks)
+    home = scaled(&model.sight, home, (percent - 100) * 65536 // 100)
+    cdef int sure = _run_errands(model, &recovery.long_shot, home, looks, needed + LONG_SHOT_HANDICAP)
     if not sure:
         recall(model, SPARE_PAGE)
     return sure
 
 
-cdef inline int second_opinion(Model* model, Place expected) noexcept nogil:
+cdef inline int second_opinion(Model* model, Place where, Place expected) noexcept nogil:
     """Ask the model as it was before a spell of doubt. It stays if it is sure that the target is elsewhere."""
     recall(model, earlier_recent_page(&model.history))
-    cdef int sure = judge(model, expected, False)
+    cdef int sure = judge(model, where, False)
     cdef Place hit = place_of_hit(&model.sight)
     if sure < RECALL_FROM or overlaps(expected, hit.x, hit.y):
         recall(model, SPARE_PAGE)

@@ -18,7 +18,7 @@ cdef enum:
     # A position is scored only if a neighbour passes both of these; otherwise it is interpolated.
     NOTABLE_SCORE = 800
     NOTABLE_SHARE = 1400  # of the best score, in Q12
-    COLOUR_SHARE = 1600  # of the search score, in Q12
+    COLOUR_SHARE = 1720  # of the search score, in Q12
     DISTANCE_COST = 2240  # the share of its score that a far position loses, in Q12
 
 cdef struct Response:
@@ -128,7 +128,9 @@ cdef inline void respond(const Ensemble* ensemble, const int16_t* features, Resp
     _score_pending(ensemble, features, response, count)
 
 
-cdef inline Hit best_hit(Response* response, const Integral* integral, const Layout* layout, bint expected) noexcept nogil:
+cdef inline Hit best_hit(
+    Response* response, const Integral* integral, const Layout* layout, bint expected
+) noexcept nogil:
     """Mix in the box's mean colour likelihood and take the peak. If the target is `expected`, near beats far."""
     cdef ScoreMap grid = response.search
     cdef int across = layout.x.target_tiles * LANES, down = layout.y.target_tiles * integral.stride

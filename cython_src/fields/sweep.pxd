@@ -90,5 +90,7 @@ cdef inline Place likeliest_place(
             if score > best and not overlaps(home, at_x, at_y) and not _already_tried(guesses, at_x, at_y):
                 best, place.x, place.y = score, at_x, at_y
     guesses.tried[guesses.count % REMEMBERED_GUESSES] = place
-    guesses.count += 1 if guesses.count < 2 * REMEMBERED_GUESSES - 1 else 1 - REMEMBERED_GUESSES
+    guesses.count += 1
+    if guesses.count == 2 * REMEMBERED_GUESSES:  # an absence may last for months
+        guesses.count = REMEMBERED_GUESSES
     return place

@@ -22,6 +22,7 @@ cdef enum:
 
 cdef enum:
     EXTENT_PERCENT = 160  # of the target's width and height
+    CORE_PERCENT = 115  # the part that verifies a hit, which must not depend on the background
     CELLS_ACROSS = 12
     TAPER_PERCENT = 35  # of the field's width and height
     TEMPLATE_RATE = 1450  # Q15
@@ -38,6 +39,7 @@ cdef struct Template:
     const Gains* gains
     int cell  # in tiles
     int counts[2]  # of cells along x and y
+    int core_start, core_width, core_height  # in values, cells and cells
     int size  # of a grid, in values
     int16_t* taper
     Field seen, usual, first
@@ -65,14 +67,24 @@ cdef inline int _reserve_field(Arena* arena, Field* field, int size) except -1:
     return 0
 
 
+cdef inline int _core_margin(int count, int target_tiles, int cell) noexcept nogil:
+    return clamp((100 * (count + 1) - target_tiles * CORE_PERCENT // cell) // 200, 0, (count - 5) // 2)
+
+
 cdef inline int reserve_template(
     Arena* arena, Template* template, const Layout* layout, const Gains* gains, const Curves* curves
 ) except -1:
     cdef int cell = clamp((layout.side * EXTENT_PERCENT // CELLS_ACROSS + 50) // 100, 2, 8), x, y
     cdef int width = max((layout.x.target_tiles * EXTENT_PERCENT // cell + 50) // 100, 5)
     cdef int height = max((layout.y.target_tiles * EXTENT_PERCENT // cell + 50) // 100, 5)
+    # An even number of tiles puts the field's centre on a node, where the target usually is.
+    width, height = width + (width & cell & 1), height + (height & cell & 1)
     template.gains, template.cell, template.size = gains, cell, width * height * LANES
     template.counts[0], template.counts[1] = width, height
+    x = _core_margin(width, layout.x.target_tiles, cell)
+    y = _core_margin(height, layout.y.target_tiles, cell)
+    template.core_start = (y * width + x) * LANES
+    template.core_width, template.core_height = width - 2 * x, height - 2 * y
     _reserve_field(arena, &template.seen, template.size)
     _reserve_field(arena, &template.usual, template.size)
     _reserve_field(arena, &template.first, template.size)
@@ -134,7 +146,9 @@ cdef inline void see_field(Template* template, const Integral* integral, Point c
     template.corner = Point(nearest_node(left), nearest_node(top))
     template.offsets[0], template.offsets[1] = left - template.corner.x * NODE, top - template.corner.y * NODE
     _read_grid(template, integral, template.corner.x, template.corner.y, values)
-    cdef lanes means = lane_means(values, template.counts[0], template.counts[1])
+    cdef lanes means = lane_means(
+        values + template.core_start, template.core_width, template.core_height, template.counts[0]
+    )
     lanes_store(template.seen_means, means)
     for index in range(0, template.size, 16):
         lanes_store(values + index, _tapered(template, lanes_sub(lanes_load(values + index), means), index))
@@ -146,16 +160,31 @@ cdef inline void see_field(Template* template, const Integral* integral, Point c
         lanes_store(values + index, _lengthened(template, lanes_load(values + index)))
 
 
-cdef inline int _correlation(const Template* template, const int16_t* values) noexcept nogil:
-    cdef int64_t length = max(square_root(max(_dot(values, values, template.size), 0)), LENGTH // 8)
-    return _dot(template.seen.values, values, template.size) // (length * (LENGTH // UNIT))
+cdef inline int64_t _core_dot(const Template* template, const int16_t* a, const int16_t* b) noexcept nogil:
+    cdef int64_t total = 0
+    cdef int row, start
+    for row in range(template.core_height):
+        start = template.core_start + row * template.counts[0] * LANES
+        total += _dot(a + start, b + start, template.core_width * LANES)
+    return total
+
+
+cdef inline int64_t _core_length(const Template* template, const int16_t* values) noexcept nogil:
+    return max(square_root(max(_core_dot(template, values, values), 0)), LENGTH // 2)
+
+
+cdef inline int _correlation(const Template* template, const int16_t* values, int64_t seen_length) noexcept nogil:
+    return _core_dot(template, template.seen.values, values) * UNIT // (seen_length * _core_length(template, values))
 
 
 cdef inline Likeness compare_field(const Template* template) noexcept nogil:
     cdef lanes change = lanes_sub(lanes_load(template.seen_means), lanes_load(template.usual_means))
+    cdef int64_t length = _core_length(template, template.seen.values)
     return Likeness(
-        _correlation(template, template.latest),
-        max(_correlation(template, template.usual.values), _correlation(template, template.first.values)),
+        _correlation(template, template.latest, length),
+        max(
+            _correlation(template, template.usual.values, length), _correlation(template, template.first.values, length)
+        ),
         2 * square_root(lanes_dot(change, change)),
     )
 
@@ -193,7 +222,9 @@ cdef inline Misfit measure_misfit(const Template* template, int axis) noexcept n
         forward = backward = curvature = sums_zero()
         for cell in range(template.counts[1 - axis]):
             index = line * along + cell * beside
-            values = lanes_blend(lanes_load(template.usual.values + index), lanes_load(template.first.values + index), share)
+            values = lanes_blend(
+                lanes_load(template.usual.values + index), lanes_load(template.first.values + index), share
+            )
             slopes = lanes_blend(
                 lanes_load(template.usual.slopes[axis] + index), lanes_load(template.first.slopes[axis] + index), share
             )

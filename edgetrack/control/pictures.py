@@ -39,6 +39,9 @@ class Picture:
         # simplejpeg lets go of the GIL while it encodes, which Pillow does not when it writes to memory.
         planes = [np.ascontiguousarray(plane[::step, ::step]) for plane in self._planes]
         if len(planes) == 3:
+            height, width = planes[0].shape
+            if height % 2 or width % 2:  # The encoder reads brightness up to even sides.
+                planes[0] = np.pad(planes[0], ((0, height % 2), (0, width % 2)), "edge")[:height, :width]
             return bytes(simplejpeg.encode_jpeg_yuv_planes(*planes, quality=quality))
         pixels = np.atleast_3d(planes[0])
         return bytes(simplejpeg.encode_jpeg(pixels, quality, "BGR" if pixels.shape[2] == 3 else "GRAY", "420"))

@@ -26,12 +26,14 @@ _CHROMA_LEVELS, _COLOURS = 11, 976
 _STRENGTH_LEVELS = 256
 
 _STRENGTH_POWER = 0.75
-_CONTRAST_FLOOR = 800.0
+_CONTRAST_FLOOR = 400.0
+"""Added to the strength around a cell before dividing by it, so that noise is not raised to an edge."""
+_EDGE_GAIN = 4.7
 _LAYERS_SPAN = 1.32
 """From the middle layer to the outer ones, in standard deviations of the brightness around the target."""
 _SIGNED_WEIGHT = 0.7
 _STRENGTH_WEIGHT = 0.3
-_LAYER_WEIGHT = 0.25
+_LAYER_WEIGHT = 0.31
 _CHROMA_WEIGHT = 0.63
 _LIKELIHOOD_WEIGHT = 0.71
 
@@ -76,11 +78,11 @@ def colour_table() -> NDArray[np.uint8]:
 @functools.cache
 def gain_table() -> NDArray[np.int16]:
     """A cell's feature, in Q11, is its sum over four tiles times its gain over 1024."""
-    contrast = 16 * np.arange(_STRENGTH_LEVELS)[:, None] + 8 + _CONTRAST_FLOOR / 2
+    contrast = 16 * np.arange(_STRENGTH_LEVELS)[:, None] + 8 + _CONTRAST_FLOOR
     gains = np.zeros((_STRENGTH_LEVELS, tables.LANES))
-    gains[:, _UNSIGNED] = 4.7 / contrast
-    gains[:, _SIGNED] = 4.7 / contrast * _SIGNED_WEIGHT
-    gains[:, _STRENGTH, None] = 4.7 / contrast * _STRENGTH_WEIGHT
+    gains[:, _UNSIGNED] = _EDGE_GAIN / contrast
+    gains[:, _SIGNED] = _EDGE_GAIN / contrast * _SIGNED_WEIGHT
+    gains[:, _STRENGTH, None] = _EDGE_GAIN / contrast * _STRENGTH_WEIGHT
     gains[:, _LAYERS] = _LAYER_WEIGHT / (4 * 63)
     gains[:, _CHROMA] = _CHROMA_WEIGHT / (4 * 24)
     gains[:, _LIKELIHOOD] = _LIKELIHOOD_WEIGHT / (4 * 31)
