@@ -6,9 +6,9 @@ python benchmarks/iwmil_ablation.py CLIP_FOLDER
 import argparse
 from functools import partial
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
+from engine_follower import EngineFollower
 
 from edgetrack.cli.comparison import Parser, progress, typed
 from edgetrack.cli.values import whole
@@ -17,7 +17,6 @@ from edgetrack.evaluation.labels import find_clips
 from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.results import grouped, records_of, set_score
 from edgetrack.evaluation.tables import counted, table
-from edgetrack.frames import Box, Frame
 from edgetrack.methods import preset_components
 from edgetrack.methods.boosted import RECIPES, Recipe, recipe_engine
 
@@ -30,27 +29,15 @@ VARIANTS = {
     "with the dynamic probability": WMIL._replace(probability=IWMIL.probability),
     "with both: iwmil": IWMIL,
 }
-INTERVAL = 33333  # Microseconds. It only affects the reported velocity.
 
 
-class RecipeFollower:
-    def __init__(self, recipe: Recipe, seed: int) -> None:
-        self.engine = recipe_engine(recipe, preset_components("wmil", "balanced"), seed)
-
-    def start(self, frame: Frame, box: Box, time: float) -> float:
-        began = perf_counter()
-        self.engine.start(frame, box)
-        return perf_counter() - began
-
-    def step(self, frame: Frame, time: float) -> tuple[Box, bool, float]:
-        began = perf_counter()
-        box, lost, _, _ = self.engine.step(frame, INTERVAL)
-        return box, lost, perf_counter() - began
+def follower(recipe: Recipe, seed: int) -> EngineFollower:
+    return EngineFollower(recipe_engine(recipe, preset_components("wmil", "balanced"), seed))
 
 
 def measure(options: argparse.Namespace) -> int:
     contenders = [
-        Contender(name, partial(RecipeFollower, recipe, seed), seed)
+        Contender(name, partial(follower, recipe, seed), seed)
         for name, recipe in VARIANTS.items()
         for seed in range(options.seeds)
     ]

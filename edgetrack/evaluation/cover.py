@@ -41,21 +41,21 @@ def plan_cover(labels: Boxes, size: tuple[int, int]) -> Plan | None:
     def alter(position: int, frame: Pixels) -> Pixels:
         if position < _ACT:
             return frame
-        return _covered(frame, labels[position]) if position < 2 * _ACT else np.roll(frame, shift, axis=1)
+        return covered(frame, labels[position]) if position < 2 * _ACT else np.roll(frame, shift, axis=1)
 
     return Plan(COVER, order, truth, tuple(labels[0].tolist()), alter)
 
 
-def _covered(frame: Pixels, box: Boxes) -> Pixels:
+def covered(frame: Pixels, box: Boxes) -> Pixels:
     size = np.array(frame.shape[1::-1])
     centre, reach = box[:2] + box[2:] / 2, box[2:] * _ENLARGEMENT / 2
     left, top = np.clip(np.floor(centre - reach), 0, size).astype(int)
     right, bottom = np.clip(np.ceil(centre + reach), 0, size).astype(int)
     w, h = right - left, bottom - top
     x, y = np.where(centre < size / 2, size - (w, h), 0)
-    covered = frame.copy()
-    covered[top:bottom, left:right] = frame[y : y + h, x : x + w]
-    return covered
+    hidden = frame.copy()
+    hidden[top:bottom, left:right] = frame[y : y + h, x : x + w]
+    return hidden
 
 
 def score_cover(run: Run, plan: Plan) -> CoverScore | None:

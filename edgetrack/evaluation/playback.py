@@ -59,7 +59,7 @@ def play_clip(
     sheets: bool = False,
 ) -> list[Showing]:
     """Return a finished showing for each variation that applies to the clip."""
-    with closing(_open(clip)) as source, tempfile.TemporaryFile() as spool:
+    with closing(open_footage(clip)) as source, tempfile.TemporaryFile() as spool:
         frames = _counted(owned_frames(source), clip)
         first = next(frames)
         shape, length = first[0].shape, batch_length(first[0])
@@ -88,7 +88,7 @@ def play_clip(
     return showings
 
 
-def _open(clip: LabelledClip) -> Source:
+def open_footage(clip: LabelledClip) -> Source:
     footage = clip.footage
     return Images(footage.paths(), footage.rate) if isinstance(footage, ImageFolder) else Clip(footage)
 

@@ -13,14 +13,8 @@ from edgetrack import _native, tables
 from edgetrack.methods import Engine
 from edgetrack.methods.curves import curve_table
 
-_UNSIGNED, _SIGNED, _STRENGTH, _LAYERS, _CHROMA, _LIKELIHOOD = (
-    slice(0, 4),
-    slice(4, 8),
-    8,
-    slice(9, 13),
-    slice(13, 15),
-    15,
-)
+UNSIGNED, SIGNED, STRENGTH = slice(0, 4), slice(4, 8), 8
+LAYERS, CHROMA, LIKELIHOOD = slice(9, 13), slice(13, 15), 15
 _TONES, _TONES_PER_SPREAD = 64, 12
 _CHROMA_LEVELS, _COLOURS = 11, 976
 _STRENGTH_LEVELS = 256
@@ -49,9 +43,9 @@ def new_engine(method: str, components: int, seed: int) -> Engine:
 def gradient_table() -> NDArray[np.uint8]:
     magnitudes, turns = tables.level_gradients()
     shares = np.zeros((len(turns), tables.LANES))
-    shares[:, _UNSIGNED] = tables.circular_shares(2 * turns, 4)
-    shares[:, _SIGNED] = tables.circular_shares(turns, 4)
-    shares[:, _STRENGTH] = 1
+    shares[:, UNSIGNED] = tables.circular_shares(2 * turns, 4)
+    shares[:, SIGNED] = tables.circular_shares(turns, 4)
+    shares[:, STRENGTH] = 1
     strengths = tables.GRADIENT_LANE_LIMIT * (magnitudes / magnitudes.max()) ** _STRENGTH_POWER
     return tables.frozen(tables.rounded(strengths[:, None] * shares), np.uint8)
 
@@ -62,7 +56,7 @@ def tone_table() -> NDArray[np.uint8]:
     spreads = (np.arange(_TONES) - _TONES // 2) / _TONES_PER_SPREAD
     between_layers = 1.5 + 1.5 * np.clip(spreads / _LAYERS_SPAN, -1, 1)
     table = np.zeros((_TONES, tables.LANES))
-    table[:, _LAYERS] = 63 * np.maximum(1 - abs(between_layers[:, None] - np.arange(4)), 0)
+    table[:, LAYERS] = 63 * np.maximum(1 - abs(between_layers[:, None] - np.arange(4)), 0)
     return tables.frozen(tables.rounded(table), np.uint8)
 
 
@@ -71,7 +65,7 @@ def colour_table() -> NDArray[np.uint8]:
     """Each tracker copies this, and writes its own likelihoods into the last lane."""
     rows = np.arange(_COLOURS)
     table = np.zeros((_COLOURS, tables.LANES))
-    table[:, _CHROMA] = 6 * np.column_stack([rows // _CHROMA_LEVELS % _CHROMA_LEVELS, rows % _CHROMA_LEVELS])
+    table[:, CHROMA] = 6 * np.column_stack([rows // _CHROMA_LEVELS % _CHROMA_LEVELS, rows % _CHROMA_LEVELS])
     return tables.frozen(table, np.uint8)
 
 
@@ -80,10 +74,10 @@ def gain_table() -> NDArray[np.int16]:
     """A cell's feature, in Q11, is its sum over four tiles times its gain over 1024."""
     contrast = 16 * np.arange(_STRENGTH_LEVELS)[:, None] + 8 + _CONTRAST_FLOOR
     gains = np.zeros((_STRENGTH_LEVELS, tables.LANES))
-    gains[:, _UNSIGNED] = _EDGE_GAIN / contrast
-    gains[:, _SIGNED] = _EDGE_GAIN / contrast * _SIGNED_WEIGHT
-    gains[:, _STRENGTH, None] = _EDGE_GAIN / contrast * _STRENGTH_WEIGHT
-    gains[:, _LAYERS] = _LAYER_WEIGHT / (4 * 63)
-    gains[:, _CHROMA] = _CHROMA_WEIGHT / (4 * 24)
-    gains[:, _LIKELIHOOD] = _LIKELIHOOD_WEIGHT / (4 * 31)
+    gains[:, UNSIGNED] = _EDGE_GAIN / contrast
+    gains[:, SIGNED] = _EDGE_GAIN / contrast * _SIGNED_WEIGHT
+    gains[:, STRENGTH, None] = _EDGE_GAIN / contrast * _STRENGTH_WEIGHT
+    gains[:, LAYERS] = _LAYER_WEIGHT / (4 * 63)
+    gains[:, CHROMA] = _CHROMA_WEIGHT / (4 * 24)
+    gains[:, LIKELIHOOD] = _LIKELIHOOD_WEIGHT / (4 * 31)
     return tables.frozen(tables.rounded(np.minimum(2048 * 1024 * gains, 32767)), np.int16)

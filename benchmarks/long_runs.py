@@ -1,0 +1,73 @@
+"""What short clips hide: a target that is gone for 1,000 frames, and one that stands still under sensor noise.
+
+python benchmarks/long_runs.py CLIP_FOLDER
+"""
+
+import argparse
+import itertools
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+import edgetrack
+from edgetrack.cli.comparison import Parser, progress
+from edgetrack.evaluation.cover import covered
+from edgetrack.evaluation.label_files import Boxes
+from edgetrack.evaluation.labels import find_clips
+from edgetrack.evaluation.playback import open_footage
+from edgetrack.evaluation.scores import centres, overlaps
+from edgetrack.evaluation.tables import table
+from edgetrack.frames import Pixels
+
+SEEN, ABSENT, GRACE, STILL = 30, 1000, 3, 3000
+MOST_FRAMES = 400
+NOISE = 3
+
+
+def absence(frames: list[Pixels], labels: Boxes) -> list[bool]:
+    """Whether each covered frame is reported lost, as the clip plays to and fro."""
+    tracker = edgetrack.Tracker()
+    tracker.init(frames[0], labels[0])
+    for frame in frames[1:SEEN]:
+        tracker.update(frame)
+    to_and_fro = itertools.cycle([*range(len(frames)), *reversed(range(len(frames)))])
+    numbers = itertools.islice(to_and_fro, SEEN, SEEN + ABSENT)
+    return [tracker.update(covered(frames[n], labels[n])).state == "lost" for n in numbers][GRACE:]
+
+
+def stillness(frame: Pixels, box: Boxes) -> tuple[float, float]:
+    """The centre's RMS jitter over the last tenth of the run, and the overlap at its end."""
+    generator, tracker = np.random.default_rng(0), edgetrack.Tracker()
+    noisy = [(frame + generator.normal(0, NOISE, frame.shape)).round().clip(0, 255).astype(np.uint8) for _ in range(16)]
+    tracker.init(noisy[0], box)
+    boxes = np.array([tracker.update(noisy[n]).box for n in generator.integers(0, len(noisy), STILL)])
+    return float(np.sqrt(centres(boxes[-STILL // 10 :]).var(axis=0).sum())), float(overlaps(boxes[-1:], box[None])[0])
+
+
+def measure(options: argparse.Namespace) -> int:
+    rows = []
+    for clip in find_clips(options.folder):
+        progress(clip.name)
+        labels, frames = clip.labels[:MOST_FRAMES], []
+        with closing(open_footage(clip)) as source:
+            for _ in labels:
+                with source.borrow() as capture:
+                    frames.append(capture.frame.copy())
+        jitter, overlap = stillness(frames[0], labels[0])
+        coverable = np.all(labels[:, 2:] <= np.array(frames[0].shape[1::-1]) / (3, 2))
+        lost = f"{np.mean(absence(frames, labels)):.1%}" if coverable else "-"
+        rows.append([clip.name, lost, f"{jitter:.2f}", f"{overlap:.2f}"])
+    title = f"Gone for {ABSENT} frames; still for {STILL}, with noise of {NOISE} levels"
+    print(table(title, ["clip", "reported lost", "jitter, pixels", "last overlap"], rows))
+    return 0
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = Parser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path, help="clips labelled on every frame, as for edgetrack eval")
+    return parser.run(measure, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
