@@ -1,4 +1,4 @@
-"""Compile each module of cython_src once per vector build. See docs/development.md."""
+"""Compile each module of cython_src once per vector build. See docs/architecture.md."""
 
 import os
 import shlex

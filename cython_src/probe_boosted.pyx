@@ -2,12 +2,12 @@
 
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
 
-from bag_models cimport *
-from boosting cimport *
-from field_weights cimport *
-from gaussian cimport *
-from haar cimport *
-from haar_classifier cimport *
+from boosted.bag_models cimport *
+from boosted.boosting cimport *
+from boosted.field_weights cimport *
+from boosted.gaussian cimport *
+from boosted.haar cimport *
+from boosted.haar_classifier cimport *
 from likelihood cimport Curves, as_curves
 from sampling cimport Offset
 from vector cimport *

@@ -5,12 +5,12 @@ from libc.string cimport memcpy
 
 cimport likelihood
 from arena cimport reserve
-from bags cimport MAX_INSTANCES, Bags, boost, draw_bags, prepare_bags, read_features
 from block cimport NODE
-from component cimport FEATURE_SIZE, Component, as_component_tables, place_component
-from component_search cimport Candidates, Classifier, Match, Patches, best_match, score_candidates
-from discriminant cimport fit_discriminant
-from gradient_step cimport Response, Trainer, corner_pulls, find_pulls, respond, step_weights, train
+from gramil.bags cimport MAX_INSTANCES, Bags, boost, draw_bags, prepare_bags, read_features
+from gramil.component cimport FEATURE_SIZE, Component, as_component_tables, place_component
+from gramil.component_search cimport Candidates, Classifier, Match, Patches, best_match, score_candidates
+from gramil.discriminant cimport fit_discriminant
+from gramil.gradient_step cimport Response, Trainer, corner_pulls, find_pulls, respond, step_weights, train
 from histogram cimport Integral, node_at
 from likelihood cimport Curves, as_curves
 from sampling cimport Offset, draw_ring, fill_disc

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Install, upgrade or remove the edgetrack service. See docs/deploy.md.
+# Install, upgrade or remove the edgetrack service. See docs/pi.md.
 set -euo pipefail
 umask 022
 

@@ -45,7 +45,7 @@ TARGETS = {
 def build(target: Target) -> None:
     missing = [tool for tool in ("mmdebstrap", f"{target.triplet}-gcc", target.qemu) if not shutil.which(tool)]
     if missing:
-        sys.exit(f"Missing {', '.join(missing)}. docs/development.md lists the packages to install.")
+        sys.exit(f"Missing {', '.join(missing)}. docs/architecture.md lists the packages to install.")
     if not target.root.exists():
         _unpack_root(target)
     folder = target.root.parent

@@ -4,7 +4,7 @@
 #     sudo scripts/virtual-camera.sh [FOLDER [PYTEST_ARGUMENT]...]
 #
 # Needs Debian, mmdebstrap, git and pip. It builds the last commit inside a Debian Trixie root, which is kept in
-# FOLDER (default build/virtual-camera) for the next run. See docs/camera.md.
+# FOLDER (default build/virtual-camera) for the next run. See docs/pi.md.
 set -euo pipefail
 project=$(realpath "$(dirname "$0")/..")
 folder=$(realpath --canonicalize-missing "${1:-$project/build/virtual-camera}")

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from arena cimport Arena, reserve
 from block cimport nearest_node
 from fields.layout cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Layout, Point
-from fixed cimport UNIT, clamp, coord, square_root
+from fixed cimport PIXEL, UNIT, clamp, coord, square_root
 from frame cimport BGR, GREY, ROWS_AHEAD, Frame, Plane, prefetch_row
 from histogram cimport Histogram, TileLookup
 from vector cimport *
@@ -71,7 +71,8 @@ cdef inline int _pixel_under(coord start, coord step, int tile, int halved, int 
 
 
 cdef inline void _sample_plane(
-    const Plane* plane, const Placement* place, int halved, int width, int height, Py_ssize_t* columns, uint8_t* samples
+    const Plane* plane, const Placement* place, int halved, bint uncached, int width, int height,
+    Py_ssize_t* columns, uint8_t* samples,
 ) noexcept nogil:
     """The nearest pixel will do, since colour changes slowly."""
     cdef int y, ahead
@@ -80,8 +81,8 @@ cdef inline void _sample_plane(
     for x in range(width):
         columns[x] = _pixel_under(place.left, place.step_x, x, halved, plane.width) * plane.pixel_stride
     for y in range(height):
-        if halved:  # the rows of a BGR frame are in the cache already
-            ahead = _pixel_under(place.top, place.step_y, y + 2 * ROWS_AHEAD, 1, plane.height)
+        if uncached:
+            ahead = _pixel_under(place.top, place.step_y, y + ROWS_AHEAD, halved, plane.height)
             prefetch_row(plane, ahead, columns[0], columns[width - 1])
         source = plane.pixels + plane.row_stride * _pixel_under(place.top, place.step_y, y, halved, plane.height)
         for x in range(0, width, 2):
@@ -121,11 +122,14 @@ cdef inline void classify_tiles(
     cdef const uint8_t* pixels
     cdef uint8_t* samples
     cdef int x, y, plane
+    cdef bint uncached
     memset(ones, 1, sizeof(ones))
     if coloured:
         for plane in range(0 if from_bgr else 1, 3):
             samples = palette.samples + plane * stride
-            _sample_plane(&frame.planes[plane], place, not from_bgr, width, height, palette.columns, samples)
+            # A BGR frame's planes share their rows, and resampling has read them all unless it skipped some.
+            uncached = not from_bgr or (plane == 0 and place.step_y > 2 * PIXEL)
+            _sample_plane(&frame.planes[plane], place, not from_bgr, uncached, width, height, palette.columns, samples)
     for y in range(height):
         pixels = window.pixels + (2 * y + 1) * window.stride + 1
         for x in range(0, width, 16):

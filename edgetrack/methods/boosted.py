@@ -48,7 +48,7 @@ def new_engine(method: str, components: int, seed: int) -> Engine:
 
 
 def recipe_engine(recipe: Recipe, components: int, seed: int) -> Engine:
-    engine: Engine = _native.load("boosted").BoostedEngine(
+    engine: Engine = _native.load("boosted_engine").BoostedEngine(
         recipe, components, seed, curve_table(), spread_table(), layer_table()
     )
     return engine
@@ -56,7 +56,7 @@ def recipe_engine(recipe: Recipe, components: int, seed: int) -> Engine:
 
 @functools.cache
 def spread_table() -> NDArray[np.int16]:
-    """A `Spread` for each row that `spread_row` in cython_src/gaussian.pxd can name."""
+    """A `Spread` for each row that `spread_row` in cython_src/boosted/gaussian.pxd can name."""
     rows = np.arange(8 * 24)
     shifts = np.maximum(rows // 8 - 1, 0)
     deviations = np.sqrt((rows - 8 * shifts + 0.5) * 2.0**shifts / _GREY_LEVEL**2 + _NOISE**2)

@@ -1,4 +1,4 @@
-"""Online Gra-MIL, and the tables of `cython_src/component.pxd`."""
+"""Online Gra-MIL, and the tables of `cython_src/gramil/component.pxd`."""
 
 import functools
 
@@ -17,7 +17,7 @@ _RECIPROCALS = 2 * (16 * tables.GRADIENT_LANE_LIMIT + _NOISE_FLOOR)
 
 
 def new_engine(method: str, components: int, seed: int) -> Engine:
-    engine: Engine = _native.load("gramil").GraMil(
+    engine: Engine = _native.load("gramil_engine").GraMil(
         components, seed, gradient_table(), arctangent_table(), reciprocal_table(), curve_table()
     )
     return engine

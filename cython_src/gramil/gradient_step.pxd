@@ -3,11 +3,11 @@
 from libc.stdint cimport int16_t, int32_t, int64_t
 from libc.string cimport memcmp, memcpy
 
-from bags cimport BAG_BITS, MAX_INSTANCES, POSITIVES, Bags, bag_loss, boost, read_features
 from block cimport NODE, BlockSlope, Span, SpanSlope, confine, corner_slopes
-from component cimport *
-from component_search cimport Classifier
 from fixed cimport UNIT, clamp, rounded_shift
+from gramil.bags cimport BAG_BITS, MAX_INSTANCES, POSITIVES, Bags, bag_loss, boost, read_features
+from gramil.component cimport *
+from gramil.component_search cimport Classifier
 from histogram cimport Integral
 from vector cimport *
 

@@ -3,9 +3,9 @@
 from libc.stdint cimport int16_t, int32_t, int64_t
 from libc.string cimport memset
 
-from bags cimport BAG_BITS, POSITIVES, Bags
-from component cimport BINS, FEATURE_BITS, FEATURE_SIZE, WEIGHT_BITS, WEIGHT_LIMIT, Component
 from fixed cimport clamp, rounded_shift
+from gramil.bags cimport BAG_BITS, POSITIVES, Bags
+from gramil.component cimport BINS, FEATURE_BITS, FEATURE_SIZE, WEIGHT_BITS, WEIGHT_LIMIT, Component
 from vector cimport LANES
 
 cdef enum:

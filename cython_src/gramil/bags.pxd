@@ -2,9 +2,9 @@
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
-from component cimport FEATURE_SIZE, ComponentTables, Reader, normalising_gain, read_feature
-from component_search cimport SEARCH_REACH, Match, Patches, patch_at
 from fixed cimport UNIT
+from gramil.component cimport FEATURE_SIZE, ComponentTables, Reader, normalising_gain, read_feature
+from gramil.component_search cimport SEARCH_REACH, Match, Patches, patch_at
 from likelihood cimport Curves, decay, positive_bag_loss, softplus
 from sampling cimport Offset, draw_ring, fill_disc
 

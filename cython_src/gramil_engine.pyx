@@ -4,13 +4,13 @@ from libc.stdint cimport int16_t, uint8_t
 from libc.string cimport memcpy
 
 from arena cimport reserve
-from bags cimport MAX_INSTANCES, POSITIVES, Bags, draw_bags, prepare_bags, read_features
 from block cimport NODE, Span
-from component cimport Component, as_component_tables, place_component
-from component_search cimport SEARCH_REACH, Classifier, Match, Patches, best_match
-from discriminant cimport fit_discriminant
 from fixed cimport clamp, random_below, square_root
-from gradient_step cimport SMALLEST_CELL, Trainer, train
+from gramil.bags cimport MAX_INSTANCES, POSITIVES, Bags, draw_bags, prepare_bags, read_features
+from gramil.component cimport Component, as_component_tables, place_component
+from gramil.component_search cimport SEARCH_REACH, Classifier, Match, Patches, best_match
+from gramil.discriminant cimport fit_discriminant
+from gramil.gradient_step cimport SMALLEST_CELL, Trainer, train
 from histogram cimport Histogram, Integral, build_histogram, node_at, reserve_histogram, reserve_integral, window_side
 from likelihood cimport Curves, as_curves
 from sampling cimport Offset

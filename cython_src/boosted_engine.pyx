@@ -2,13 +2,13 @@
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
-from bag_models cimport *
-from boosting cimport Rule, boost
-from field_weights cimport Field, add_field_costs, build_field, learn_field, reserve_field
+from boosted.bag_models cimport *
+from boosted.boosting cimport Rule, boost
+from boosted.field_weights cimport Field, add_field_costs, build_field, learn_field, reserve_field
+from boosted.gaussian cimport Spread
+from boosted.haar cimport sum_window
+from boosted.haar_classifier cimport *
 from fixed cimport PIXEL, UNIT, clamp, coord, square_root
-from gaussian cimport Spread
-from haar cimport sum_window
-from haar_classifier cimport *
 from likelihood cimport ONE, Curves, as_curves
 from sampling cimport Offset
 from stopwatch cimport lap

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int16_t, int32_t
 
-from component cimport Component, ComponentTables, add_votes
+from gramil.component cimport Component, ComponentTables, add_votes
 from peak cimport parabola_top
 from sampling cimport Offset, fill_disc, squared_distance
 from vector cimport LANES

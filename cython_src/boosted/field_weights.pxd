@@ -7,7 +7,7 @@ square cells, and the field is kept at one point per cell.
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
 from arena cimport Arena, reserve
-from bag_models cimport BAG_SIDE, POSITIVES
+from boosted.bag_models cimport BAG_SIDE, POSITIVES
 from histogram cimport Integral, cell_sum, node_at, reserve_integral
 from vector cimport *
 

@@ -7,11 +7,11 @@ from libc.stdint cimport int16_t, int32_t, uint64_t
 from libc.string cimport memset
 
 from arena cimport Arena, reserve
-from bag_models cimport BAG_REACH, BAG_SIDE, MAX_INSTANCES, POSITIVES
-from boosting cimport MAX_POOL, TO_Q16, Candidates
+from boosted.bag_models cimport BAG_REACH, BAG_SIDE, MAX_INSTANCES, POSITIVES
+from boosted.boosting cimport MAX_POOL, TO_Q16, Candidates
+from boosted.gaussian cimport Batch, Spread, WeakLearner, learn_gaussian, weak_scores, weighted_batch
+from boosted.haar cimport *
 from fixed cimport clamp, random_below
-from gaussian cimport Batch, Spread, WeakLearner, learn_gaussian, weak_scores, weighted_batch
-from haar cimport *
 from peak cimport Peak, ScoreMap, highest_peak
 from sampling cimport Offset, squared_distance
 from vector cimport *

@@ -3,8 +3,8 @@
 from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memset
 
-from bag_models cimport *
-from gaussian cimport LARGEST_SCORE, SCORE_BITS
+from boosted.bag_models cimport *
+from boosted.gaussian cimport LARGEST_SCORE, SCORE_BITS
 from likelihood cimport Curves, positive_bag_loss
 from vector cimport *
 

@@ -1,0 +1,1 @@
+"""The stages of mil, wmil and iwmil."""

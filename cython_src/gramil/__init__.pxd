@@ -1,0 +1,1 @@
+"""The stages of Online Gra-MIL."""
