@@ -65,9 +65,10 @@ def compiled(constants: dict[str, int], folder: Path) -> ModuleType:
     if not constants:
         return standard
     shutil.copytree(PROJECT / "cython_src", folder / "cython_src")
+    sources = [folder / "cython_src/fields_engine.pyx", *folder.glob("cython_src/fields/*.pxd")]
     for name, value in constants.items():
         definition = re.compile(rf"^(    {name} = )\d+", re.MULTILINE)
-        (source,) = (path for path in folder.glob("**/*.p??") if definition.search(path.read_text()))
+        (source,) = (path for path in sources if definition.search(path.read_text()))
         source.write_text(definition.sub(rf"\g<1>{value}", source.read_text()))
     command = [sys.executable, PROJECT / "setup.py", "build_ext", "--build-lib", "built"]
     environment = os.environ | {"EDGETRACK_MODULES": "fields_engine"}

@@ -8,7 +8,7 @@ from album cimport VIEW_AREA, VIEW_SIDE, VIEW_TARGET, VIEWS, Album, offer_view, 
 from arena cimport Arena, release
 from fixed cimport PIXEL, UNIT, coord
 from frame cimport GREY, Frame, borrow_frame, return_frame
-from motion cimport Track, keep_in_view, note_move
+from motion cimport Track, keep_in_view, note_move, steadied
 from stopwatch cimport Stopwatch, begin_frame
 
 # A box with a shorter side is followed by way of a region of this size around it.
@@ -20,6 +20,7 @@ cdef class Engine:
     cdef Arena arena
     cdef Frame frame  # valid during prepare, begin and follow
     cdef Track track
+    cdef coord shown_x, shown_y  # the centre as reported
     cdef Album album
     cdef Stopwatch watch
     cdef uint64_t random_state
@@ -88,6 +89,7 @@ cdef class Engine:
             <coord>(max(height, SMALLEST_SIDE) * <double>PIXEL),
             0, 0, UNIT, False,
         )
+        self.shown_x, self.shown_y = self.track.x, self.track.y
         self.width_share = width / max(width, SMALLEST_SIDE)
         self.height_share = height / max(height, SMALLEST_SIDE)
         return 0
@@ -114,10 +116,13 @@ cdef class Engine:
         finally:
             return_frame(&self.frame)
             self.busy = False
+        if not self.track.lost or self.track.x != before.x or self.track.y != before.y:
+            self.shown_x = steadied(self.shown_x, self.track.x, self.track.width)
+            self.shown_y = steadied(self.shown_y, self.track.y, self.track.height)
         cdef double width = _pixels(self.track.width) * self.width_share
         cdef double height = _pixels(self.track.height) * self.height_share
         return (
-            (_pixels(self.track.x) - width / 2, _pixels(self.track.y) - height / 2, width, height),
+            (_pixels(self.shown_x) - width / 2, _pixels(self.shown_y) - height / 2, width, height),
             self.track.lost,
             self.track.confidence / <double>UNIT,
             (_pixels(self.track.velocity_x), _pixels(self.track.velocity_y)),

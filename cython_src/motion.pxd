@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t
 
-from fixed cimport PIXEL, clamp, coord
+from fixed cimport PIXEL, clamp, coord, magnitude
 
 cdef enum:
     SECOND = 1000000  # intervals are in microseconds
@@ -32,6 +32,12 @@ cdef inline void note_move(Track* track, const Track* before, int64_t interval) 
     else:
         track.velocity_x = _updated_velocity(before.velocity_x, track.x - before.x, interval)
         track.velocity_y = _updated_velocity(before.velocity_y, track.y - before.y, interval)
+
+
+cdef inline coord steadied(coord shown, coord centre, coord side) noexcept nogil:
+    """The centre to report next. Moves under a 128th of the box are mostly sensor noise, and are followed slowly."""
+    cdef coord move = centre - shown
+    return shown + move * clamp(magnitude(move) * 128 * 256 // side, 48, 256) // 256
 
 
 cdef inline void keep_in_view(Track* track, int frame_width, int frame_height) noexcept nogil:

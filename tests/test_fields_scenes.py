@@ -121,9 +121,9 @@ def test_a_sudden_change_of_light(stage, gain):
     assert on_target(result, BOX)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_still_target_neither_jitters_nor_drifts(stage, kind):
-    box = (100.3, 80.6, 60, 60)
+@pytest.mark.parametrize(("kind", "side"), [*((kind, 60) for kind in KINDS), ("bgr", 150)])
+def test_a_still_target_neither_jitters_nor_drifts(stage, kind, side):
+    box = (100.3, 50.6, side, side)
     tracker = edgetrack.Tracker()
     tracker.init(KINDS[kind](stage.showing(box)), box)
     boxes = np.array([tracker.update(KINDS[kind](stage.showing(box))).box for _ in range(80)])
