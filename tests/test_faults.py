@@ -211,6 +211,7 @@ def test_repeated_faults_leak_no_memory_descriptor_or_thread(board, systemd, mon
     sensor, still, readings = board.sensors[0], moving_square(0, *SIZE), []
     sensor.scene = lambda *_: still
     monkeypatch.setattr(loop.log, "disabled", True)  # pytest would keep every record.
+    monkeypatch.setattr("edgetrack.outputs.table.FLUSH_SECONDS", 0)  # Rows that wait would count as growth.
 
     def disturb(report):
         sensor.silent = report.state != "camera_down" and report.frame % 10 == 5
