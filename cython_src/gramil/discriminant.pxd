@@ -1,6 +1,6 @@
 """Start a component from the linear discriminant (LDA) of its features."""
 
-from libc.stdint cimport int16_t, int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from fixed cimport clamp, rounded_shift
