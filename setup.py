@@ -39,14 +39,14 @@ def extensions(build: str, vector_flags: list[str]) -> list[Extension]:
     only = os.environ.get("EDGETRACK_MODULES", "").split()
     modules = [
         Extension(
-            f"edgetrack._native.{build}_{source.stem}",
+            f"edgetrack.tracking._native.{build}_{source.stem}",
             [str(source)],
             include_dirs=[str(SOURCES)],
-            depends=[str(SOURCES / "vector.h")],
+            depends=[str(SOURCES / "common/vector.h")],
             extra_compile_args=COMMON_FLAGS + vector_flags + (["-O1", "-g1", *CHECKED_FLAGS] if checked else []),
             extra_link_args=CHECKED_FLAGS if checked else [],
         )
-        for source in sorted(SOURCES.glob("*.pyx"))
+        for source in sorted([*SOURCES.glob("*.pyx"), *Path("tests/probes").glob("*.pyx")])
         if not only or source.stem in only
     ]
     return cythonize(modules, build_dir=f"build/{build}", include_path=[str(SOURCES)], compiler_directives=DIRECTIVES)

@@ -21,7 +21,6 @@ from typing import NamedTuple
 import numpy as np
 from engine_follower import EngineFollower
 
-from edgetrack import _native
 from edgetrack.cli.comparison import Parser, progress, typed
 from edgetrack.cli.values import whole
 from edgetrack.evaluation.contenders import Contender
@@ -31,8 +30,9 @@ from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.results import Record, grouped, records_of, set_score
 from edgetrack.evaluation.tables import counted, table
 from edgetrack.evaluation.variations import VARIATIONS
-from edgetrack.methods import fields, preset_components
-from edgetrack.methods.curves import curve_table
+from edgetrack.tracking import _native
+from edgetrack.tracking.methods import fields, preset_components
+from edgetrack.tracking.methods.curves import curve_table
 
 PROJECT = Path(__file__).parents[1]
 NEVER = 1_000_000

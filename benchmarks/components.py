@@ -15,8 +15,8 @@ from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.plots import new_figure
 from edgetrack.evaluation.results import grouped, records_of, set_score
 from edgetrack.evaluation.tables import counted, machine_line, micros, table
-from edgetrack.methods import MAX_COMPONENTS, MIN_COMPONENTS, preset_components
 from edgetrack.sources.demo import Demo
+from edgetrack.tracking.methods import MAX_COMPONENTS, MIN_COMPONENTS, preset_components
 
 COUNTS = (4, 8, 16, 32, 50, 75, 100)
 

@@ -2,8 +2,8 @@
 
 from time import perf_counter
 
-from edgetrack.frames import Box, Frame
-from edgetrack.methods import Engine
+from edgetrack.tracking.frames import Box, Frame
+from edgetrack.tracking.methods import Engine
 
 
 class EngineFollower:

@@ -26,8 +26,8 @@ import edgetrack
 from edgetrack import acquire
 from edgetrack.cli.main import main as command
 from edgetrack.evaluation.tables import machine_line, micros, table
-from edgetrack.frames import Box
 from edgetrack.sources.demo import RATE, Demo
+from edgetrack.tracking.frames import Box
 
 REPEATS = 3
 Row = tuple[str, str, float]

@@ -18,17 +18,18 @@ import numpy as np
 from memory import megabytes
 
 import edgetrack
-from edgetrack import logs, loop
 from edgetrack.commands import Command
 from edgetrack.control.desk import Desk
 from edgetrack.control.server import Server
 from edgetrack.evaluation.tables import table
-from edgetrack.follower import Follower
 from edgetrack.outputs.status import SystemdStatus
 from edgetrack.outputs.table import TableOutput
 from edgetrack.outputs.udp import UdpOutput
+from edgetrack.pipeline import loop
+from edgetrack.pipeline.track_manager import Follower
 from edgetrack.sources.base import CameraDownError, Capture
 from edgetrack.sources.demo import Demo
+from edgetrack.system import logs
 
 TIMED_FRAMES = 20_000
 WATCHED_FRAMES, ROUNDS, RATE = 1800, 3, 30

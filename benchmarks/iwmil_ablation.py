@@ -17,8 +17,8 @@ from edgetrack.evaluation.labels import find_clips
 from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.results import grouped, records_of, set_score
 from edgetrack.evaluation.tables import counted, table
-from edgetrack.methods import preset_components
-from edgetrack.methods.boosted import RECIPES, Recipe, recipe_engine
+from edgetrack.tracking.methods import preset_components
+from edgetrack.tracking.methods.boosted import RECIPES, Recipe, recipe_engine
 
 WMIL, IWMIL = RECIPES["wmil"], RECIPES["iwmil"]
 VARIANTS = {

@@ -18,7 +18,7 @@ from edgetrack.evaluation.labels import find_clips
 from edgetrack.evaluation.playback import open_footage
 from edgetrack.evaluation.scores import centres, overlaps
 from edgetrack.evaluation.tables import table
-from edgetrack.frames import Pixels
+from edgetrack.tracking.frames import Pixels
 
 SEEN, ABSENT, GRACE, STILL = 30, 1000, 3, 3000
 MOST_FRAMES = 400

@@ -8,13 +8,13 @@ from boosted.field_weights cimport Field, add_field_costs, build_field, learn_fi
 from boosted.gaussian cimport Spread
 from boosted.haar cimport sum_window
 from boosted.haar_classifier cimport *
-from fixed cimport PIXEL, UNIT, clamp, coord, square_root
-from likelihood cimport ONE, Curves, as_curves
-from sampling cimport Offset
-from stopwatch cimport lap
-from window cimport Placement, Window, resample
+from common.fixed cimport PIXEL, UNIT, clamp, coord, square_root
+from common.likelihood cimport ONE, Curves, as_curves
+from common.sampling cimport Offset
+from common.stopwatch cimport lap
+from common.window cimport Placement, Window, resample
 
-include "engine.pxi"
+include "common/engine.pxi"
 
 cdef enum:
     PATCH_SIDE = 34  # of a square target, in window pixels

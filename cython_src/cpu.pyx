@@ -1,6 +1,6 @@
 """What this CPU can run."""
 
-from vector cimport VECTOR_PATH
+from common.vector cimport VECTOR_PATH
 
 cdef extern from *:
     """

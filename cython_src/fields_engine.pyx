@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int16_t, uint8_t
 
-from block cimport NODE, Span
+from common.block cimport NODE, Span
 from fields.confidence cimport Cues, looks_strange, note_cues
 from fields.features cimport Gains
 from fields.history cimport note_good_frame
@@ -13,10 +13,10 @@ from fields.recovery cimport NEARBY_FROM, Recovery, end_recovery, look_afar, loo
 from fields.response cimport expect_within
 from fields.sight cimport Tables, place_of_hit
 from fields.sweep cimport Place, overlaps
-from fixed cimport clamp
-from likelihood cimport as_curves
+from common.fixed cimport clamp
+from common.likelihood cimport as_curves
 
-include "engine.pxi"
+include "common/engine.pxi"
 
 cdef enum:
     # One certainty serves several decisions, each with its own threshold. All in Q12.

@@ -3,21 +3,21 @@
 from libc.stdint cimport int16_t, uint8_t
 from libc.string cimport memcpy
 
-from arena cimport reserve
-from block cimport NODE, Span
-from fixed cimport clamp, random_below, square_root
+from common.arena cimport reserve
+from common.block cimport NODE, Span
+from common.fixed cimport clamp, random_below, square_root
 from gramil.bags cimport MAX_INSTANCES, POSITIVES, Bags, draw_bags, prepare_bags, read_features
 from gramil.component cimport Component, as_component_tables, place_component
 from gramil.component_search cimport SEARCH_REACH, Classifier, Match, Patches, best_match
 from gramil.discriminant cimport fit_discriminant
 from gramil.gradient_step cimport SMALLEST_CELL, Trainer, train
-from histogram cimport Histogram, Integral, build_histogram, node_at, reserve_histogram, reserve_integral, window_side
-from likelihood cimport Curves, as_curves
-from sampling cimport Offset
-from stopwatch cimport lap
-from window cimport Placement, Window, centred_placement, resample, reserve_window
+from common.histogram cimport Histogram, Integral, build_histogram, node_at, reserve_histogram, reserve_integral, window_side
+from common.likelihood cimport Curves, as_curves
+from common.sampling cimport Offset
+from common.stopwatch cimport lap
+from common.window cimport Placement, Window, centred_placement, resample, reserve_window
 
-include "engine.pxi"
+include "common/engine.pxi"
 
 cdef enum:
     BOX_TILES = 18 * 18

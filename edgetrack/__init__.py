@@ -7,12 +7,12 @@ for frame in later_frames:
     print(result.state, result.box, result.confidence)
 """
 
-from edgetrack._native import vector_path
-from edgetrack.frames import YUV420
-from edgetrack.methods import DEFAULT_METHOD, METHODS, PRESETS
-from edgetrack.opencv import Tracker_create
-from edgetrack.target import Target, TargetError
-from edgetrack.tracker import Result, Tracker
+from edgetrack.tracking._native import vector_path
+from edgetrack.tracking.frames import YUV420
+from edgetrack.tracking.methods import DEFAULT_METHOD, METHODS, PRESETS
+from edgetrack.tracking.opencv import Tracker_create
+from edgetrack.tracking.target import Target, TargetError
+from edgetrack.tracking.tracker import Result, Tracker
 
 __version__ = "0.1.0"
 __all__ = [

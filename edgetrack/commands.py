@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from edgetrack.frames import Box
+from edgetrack.tracking.frames import Box
 
 MAX_TARGETS = 8
 MAX_ID = 2**16 - 1

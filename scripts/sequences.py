@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import edgetrack
-from edgetrack.frames import Frame
+from edgetrack.tracking.frames import Frame
 
 FORMATS = ("grey", "bgr", "yuv420")
 WIDTH, HEIGHT, STRIDE = 320, 240, 384

@@ -2,8 +2,8 @@
 
 from libc.stdint cimport int16_t, int32_t, int64_t
 
-from fixed cimport square_root
-from likelihood cimport ONE, Curves, decay, softplus
+from common.fixed cimport square_root
+from common.likelihood cimport ONE, Curves, decay, softplus
 
 cdef enum:
     BAG_SIDE = 5  # the patches nearer than 3 pixels to the target make a square

@@ -5,8 +5,8 @@ from libc.string cimport memset
 
 from boosted.bag_models cimport *
 from boosted.gaussian cimport LARGEST_SCORE, SCORE_BITS
-from likelihood cimport Curves, positive_bag_loss
-from vector cimport *
+from common.likelihood cimport Curves, positive_bag_loss
+from common.vector cimport *
 
 cdef enum:
     MAX_POOL = 256

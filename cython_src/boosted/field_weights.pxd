@@ -6,10 +6,10 @@ square cells, and the field is kept at one point per cell.
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
-from arena cimport Arena, reserve
+from common.arena cimport Arena, reserve
 from boosted.bag_models cimport BAG_SIDE, POSITIVES
-from histogram cimport Integral, cell_sum, node_at, reserve_integral
-from vector cimport *
+from common.histogram cimport Integral, cell_sum, node_at, reserve_integral
+from common.vector cimport *
 
 cdef enum:
     CELL = 4  # pixels each way

@@ -2,8 +2,8 @@
 
 from libc.stdint cimport int16_t, int32_t, int64_t
 
-from fixed cimport UNIT, bit_length, rounded_shift
-from vector cimport *
+from common.fixed cimport UNIT, bit_length, rounded_shift
+from common.vector cimport *
 
 cdef enum:
     SCORE_BITS = 9  # weak scores are log odds in Q9
@@ -11,7 +11,7 @@ cdef enum:
     MEAN_BITS = 4
 
 cdef struct Spread:
-    # What scoring needs of a variance. See edgetrack.methods.boosted for the table of these.
+    # What scoring needs of a variance. See edgetrack.tracking.methods.boosted for the table of these.
     int16_t gain  # turns a deviation into Q4 standard deviations
     int16_t reach  # the distance, in those, at which the density meets its floor
 

@@ -3,10 +3,10 @@
 from libc.stdint cimport int16_t, uint64_t
 from libc.string cimport memset
 
-from arena cimport Arena, reserve
-from fixed cimport random_below
-from vector cimport *
-from window cimport Window
+from common.arena cimport Arena, reserve
+from common.fixed cimport random_below
+from common.vector cimport *
+from common.window cimport Window
 
 cdef enum:
     RECTANGLES = 2

@@ -6,16 +6,16 @@ A position is the top left corner of a patch in the window. The comb is the posi
 from libc.stdint cimport int16_t, int32_t, uint64_t
 from libc.string cimport memset
 
-from arena cimport Arena, reserve
+from common.arena cimport Arena, reserve
 from boosted.bag_models cimport BAG_REACH, BAG_SIDE, MAX_INSTANCES, POSITIVES
 from boosted.boosting cimport MAX_POOL, TO_Q16, Candidates
 from boosted.gaussian cimport Batch, Spread, WeakLearner, learn_gaussian, weak_scores, weighted_batch
 from boosted.haar cimport *
-from fixed cimport clamp, random_below
-from peak cimport Peak, ScoreMap, highest_peak
-from sampling cimport Offset, squared_distance
-from vector cimport *
-from window cimport Window, reserve_window
+from common.fixed cimport clamp, random_below
+from common.peak cimport Peak, ScoreMap, highest_peak
+from common.sampling cimport Offset, squared_distance
+from common.vector cimport *
+from common.window cimport Window, reserve_window
 
 cdef enum:
     FIRST = TEETH  # the comb's first position along each axis, which leaves room for a bag around it

@@ -2,13 +2,13 @@
 
 from libc.stdint cimport int64_t
 
-from block cimport NODE
+from common.block cimport NODE
 from fields.layout cimport Point
 from fields.sight cimport Sight, place_of_hit
 from fields.sweep cimport Place
 from fields.template cimport Misfit, learn_field, measure_misfit, see_slopes
-from fixed cimport PIXEL, UNIT, clamp, coord
-from frame cimport Plane
+from common.fixed cimport PIXEL, UNIT, clamp, coord
+from common.frame cimport Plane
 
 cdef enum:
     # The share of each measurement that is applied, in Q12.

@@ -4,7 +4,7 @@ Each cue counts against what is usual for this target, since a rigid object alwa
 """
 
 from fields.template cimport Likeness
-from fixed cimport UNIT, clamp
+from common.fixed cimport UNIT, clamp
 
 cdef enum:
     RESPONSE_WEIGHT = 2250

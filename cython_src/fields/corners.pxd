@@ -6,13 +6,13 @@ with the distance from the middle stretches the box. The rest lets a component f
 
 from libc.stdint cimport int16_t, int64_t
 
-from block cimport NODE, Span, SpanSlope, confine, corner_slopes, nearest_node, place_block
+from common.block cimport NODE, Span, SpanSlope, confine, corner_slopes, nearest_node, place_block
 from fields.ensemble cimport LARGEST_CELL, SMALLEST_CELL, TAP, Component, Ensemble, cover_taps
 from fields.features cimport Gains, gains_at
 from fields.layout cimport STRENGTH_LANE, Point
-from fixed cimport UNIT, clamp, rounded_shift
-from histogram cimport Integral, lane_sum, node_at
-from vector cimport *
+from common.fixed cimport UNIT, clamp, rounded_shift
+from common.histogram cimport Integral, lane_sum, node_at
+from common.vector cimport *
 
 cdef enum:
     # Q8 nodes moved for a slope that, were it every component's, would add 1 to the score in one node.

@@ -6,14 +6,14 @@ score its weight in the bag. The rest are negatives, which count only while they
 
 from libc.stdint cimport int16_t, int64_t
 
-from arena cimport Arena, reserve
+from common.arena cimport Arena, reserve
 from fields.ensemble cimport Component, Ensemble, fold, unfold
 from fields.layout cimport Layout, Point
 from fields.response cimport bell
-from fixed cimport UNIT
-from likelihood cimport Curves
-from peak cimport ScoreMap
-from vector cimport *
+from common.fixed cimport UNIT
+from common.likelihood cimport Curves
+from common.peak cimport ScoreMap
+from common.vector cimport *
 
 cdef enum:
     BAG_WIDTH = 520  # the spread of the bag's weights, against the target's side, in Q12

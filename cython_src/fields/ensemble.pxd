@@ -7,11 +7,11 @@ cell's weights are shared among the taps that it covers. Searching then costs on
 from libc.stdint cimport int16_t, int64_t, uint64_t
 from libc.string cimport memset
 
-from arena cimport Arena, reserve
-from block cimport NODE, Block, BlockSlope, Span
+from common.arena cimport Arena, reserve
+from common.block cimport NODE, Block, BlockSlope, Span
 from fields.layout cimport Layout
-from fixed cimport clamp, random_below
-from vector cimport *
+from common.fixed cimport clamp, random_below
+from common.vector cimport *
 
 cdef enum:
     TAP = 2 * NODE

@@ -3,8 +3,8 @@
 from libc.stdint cimport int16_t
 
 from fields.layout cimport STRENGTH_LANE, Layout
-from histogram cimport Integral, lane_sum, node_at
-from vector cimport *
+from common.histogram cimport Integral, lane_sum, node_at
+from common.vector cimport *
 
 cdef enum:
     STRENGTH_LEVELS = 256

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from arena cimport Arena, reserve
+from common.arena cimport Arena, reserve
 
 cdef enum:
     MOST_REGIONS = 8

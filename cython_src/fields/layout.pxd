@@ -4,11 +4,11 @@ A tile is 2x2 window pixels. A cell of the feature map is 2x2 tiles. The filter 
 a position is a place for the filter on the map.
 """
 
-from block cimport NODE
-from fixed cimport clamp, coord, square_root
+from common.block cimport NODE
+from common.fixed cimport clamp, coord, square_root
 
 cdef enum:
-    # Before these come eight lanes of gradient direction; edgetrack.methods.fields fills the tables.
+    # Before these come eight lanes of gradient direction; edgetrack.tracking.methods.fields fills the tables.
     STRENGTH_LANE = 8
     LIKELIHOOD_LANE = 15
     FULL_LIKELIHOOD = 31  # low enough for the sum over the largest target to fit 16 bits

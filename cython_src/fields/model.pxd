@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int16_t, int64_t, uint64_t
 
-from arena cimport Arena
+from common.arena cimport Arena
 from fields.alignment cimport align, aspect_of
 from fields.confidence cimport Habit, certainty, first_habit
 from fields.corners cimport step_corners
@@ -17,9 +17,9 @@ from fields.sight cimport (
 )
 from fields.sweep cimport Place
 from fields.template cimport Misfit, Template, adopt_field, learn_field, see_field, see_slopes
-from fixed cimport random_below
-from frame cimport Frame
-from stopwatch cimport Stopwatch, lap
+from common.fixed cimport random_below
+from common.frame cimport Frame
+from common.stopwatch cimport Stopwatch, lap
 
 cdef enum:
     # Lengths of the gradient step, in Q12.

@@ -3,14 +3,14 @@
 from libc.stdint cimport int16_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from arena cimport Arena, reserve
-from block cimport nearest_node
+from common.arena cimport Arena, reserve
+from common.block cimport nearest_node
 from fields.layout cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Layout, Point
-from fixed cimport PIXEL, UNIT, clamp, coord, square_root
-from frame cimport BGR, GREY, ROWS_AHEAD, Frame, Plane, prefetch_row
-from histogram cimport Histogram, TileLookup
-from vector cimport *
-from window cimport Placement, Window
+from common.fixed cimport PIXEL, UNIT, clamp, coord, square_root
+from common.frame cimport BGR, GREY, ROWS_AHEAD, Frame, Plane, prefetch_row
+from common.histogram cimport Histogram, TileLookup
+from common.vector cimport *
+from common.window cimport Placement, Window
 
 cdef enum:
     TONES = 64

@@ -3,8 +3,8 @@
 from libc.stdint cimport int64_t
 
 from fields.sweep cimport Place
-from fixed cimport UNIT, coord, magnitude
-from motion cimport SECOND, Track
+from common.fixed cimport UNIT, coord, magnitude
+from common.motion cimport SECOND, Track
 
 cdef enum:
     LONGEST_PREDICTION = SECOND // 2

@@ -11,8 +11,8 @@ from fields.layout cimport Axis, Point
 from fields.model cimport Model, judge, recall
 from fields.sight cimport place_of_hit, read_histogram
 from fields.sweep cimport SURVEY_TILES, Guesses, Place, Spiral, likeliest_place, next_place, overlaps
-from fixed cimport PIXEL, clamp, coord, random_below
-from frame cimport Plane
+from common.fixed cimport PIXEL, clamp, coord, random_below
+from common.frame cimport Plane
 
 cdef enum:
     # Certainties, in Q12.

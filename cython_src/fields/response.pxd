@@ -2,14 +2,14 @@
 
 from libc.stdint cimport int16_t, int32_t
 
-from arena cimport Arena, reserve
+from common.arena cimport Arena, reserve
 from fields.ensemble cimport Ensemble
 from fields.layout cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Layout, Point
-from fixed cimport UNIT
-from histogram cimport Integral, lane_sum, node_at
-from likelihood cimport Curves, decay
-from peak cimport Peak, ScoreMap, peak_at
-from vector cimport *
+from common.fixed cimport UNIT
+from common.histogram cimport Integral, lane_sum, node_at
+from common.likelihood cimport Curves, decay
+from common.peak cimport Peak, ScoreMap, peak_at
+from common.vector cimport *
 
 cdef enum:
     BATCH = 4

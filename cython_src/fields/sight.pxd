@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int16_t, uint8_t
 
-from arena cimport Arena, reserve
+from common.arena cimport Arena, reserve
 from fields.confidence cimport Cues, gather_cues
 from fields.ensemble cimport Ensemble
 from fields.features cimport Gains, map_features
@@ -11,18 +11,18 @@ from fields.palette cimport Palette, classify_tiles, reserve_palette
 from fields.response cimport Hit, Response, best_hit, reserve_response, respond
 from fields.sweep cimport Place
 from fields.template cimport Template, compare_field, reserve_template, see_field
-from frame cimport GREY, Frame
-from histogram cimport Histogram, build_histogram, reserve_histogram, window_side
-from likelihood cimport Curves
-from stopwatch cimport Stopwatch, lap
-from vector cimport LANES
-from window cimport Placement, Window, centred_placement, resample, reserve_window
+from common.frame cimport GREY, Frame
+from common.histogram cimport Histogram, build_histogram, reserve_histogram, window_side
+from common.likelihood cimport Curves
+from common.stopwatch cimport Stopwatch, lap
+from common.vector cimport LANES
+from common.window cimport Placement, Window, centred_placement, resample, reserve_window
 
 cdef enum Stage:
     WINDOW, PALETTE, HISTOGRAM, FEATURES, SEARCH, TEMPLATE, CORNERS, WEIGHTS
 
 cdef struct Tables:
-    # See edgetrack.methods.fields.
+    # See edgetrack.tracking.methods.fields.
     const uint8_t* gradients
     const uint8_t* tones
     const uint8_t* colours

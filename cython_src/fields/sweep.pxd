@@ -3,10 +3,10 @@
 from libc.stdint cimport int16_t
 
 from fields.layout cimport LIKELIHOOD_LANE, Point
-from fixed cimport PIXEL, clamp, coord, magnitude
-from frame cimport Plane
-from histogram cimport Integral, lane_sum, node_at
-from vector cimport LANES
+from common.fixed cimport PIXEL, clamp, coord, magnitude
+from common.frame cimport Plane
+from common.histogram cimport Integral, lane_sum, node_at
+from common.vector cimport LANES
 
 cdef enum:
     SURVEY_TILES = 3  # the target's side in a survey of colours

@@ -6,15 +6,15 @@ The filter is trained to tell places apart; the template only remembers how the 
 from libc.stdint cimport int16_t, int64_t
 from libc.string cimport memcpy
 
-from arena cimport Arena, reserve
-from block cimport NODE, nearest_node
+from common.arena cimport Arena, reserve
+from common.block cimport NODE, nearest_node
 from fields.features cimport Gains, gains_at, lane_means
 from fields.layout cimport STRENGTH_LANE, Layout, Point
 from fields.response cimport bell
-from fixed cimport UNIT, clamp, square_root
-from histogram cimport Integral, cell_sum, lane_sum, node_at
-from likelihood cimport Curves
-from vector cimport *
+from common.fixed cimport UNIT, clamp, square_root
+from common.histogram cimport Integral, cell_sum, lane_sum, node_at
+from common.likelihood cimport Curves
+from common.vector cimport *
 
 cdef enum:
     LENGTH = 16384  # of a field, as a vector

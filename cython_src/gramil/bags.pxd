@@ -2,11 +2,11 @@
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
-from fixed cimport UNIT
+from common.fixed cimport UNIT
 from gramil.component cimport FEATURE_SIZE, ComponentTables, Reader, normalising_gain, read_feature
 from gramil.component_search cimport SEARCH_REACH, Match, Patches, patch_at
-from likelihood cimport Curves, decay, positive_bag_loss, softplus
-from sampling cimport Offset, draw_ring, fill_disc
+from common.likelihood cimport Curves, decay, positive_bag_loss, softplus
+from common.sampling cimport Offset, draw_ring, fill_disc
 
 cdef enum:
     POSITIVE_RADIUS = 2  # in tiles

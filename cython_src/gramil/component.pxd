@@ -2,10 +2,10 @@
 
 from libc.stdint cimport int16_t, int32_t, int64_t
 
-from block cimport Block, PlacedBlock, place_block, read_cells
-from fixed cimport bit_length
-from histogram cimport Integral
-from vector cimport *
+from common.block cimport Block, PlacedBlock, place_block, read_cells
+from common.fixed cimport bit_length
+from common.histogram cimport Integral
+from common.vector cimport *
 
 cdef enum:
     BINS = 9  # lanes of orientation; the next lane holds their total
@@ -17,7 +17,7 @@ cdef enum:
     NOISE_FLOOR = 64  # added to a block's total for each tile of a cell, so that noise is not scaled up
 
 cdef struct ComponentTables:
-    # See edgetrack.methods.gramil.
+    # See edgetrack.tracking.methods.gramil.
     const int16_t* arctangent  # (2 / pi) atan(t) in Q12; points at t = 0
     const int16_t* arctangent_slope  # 1 / (1 + t * t) in Q15; points at t = 0
     const int32_t* reciprocal  # 2**29 / (index + 1)

@@ -3,9 +3,9 @@
 from libc.stdint cimport int16_t, int32_t
 
 from gramil.component cimport Component, ComponentTables, add_votes
-from peak cimport parabola_top
-from sampling cimport Offset, fill_disc, squared_distance
-from vector cimport LANES
+from common.peak cimport parabola_top
+from common.sampling cimport Offset, fill_disc, squared_distance
+from common.vector cimport LANES
 
 cdef enum:
     SEARCH_RADIUS = 11  # in tiles; no match is farther than this along either axis

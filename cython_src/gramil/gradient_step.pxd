@@ -3,13 +3,13 @@
 from libc.stdint cimport int16_t, int32_t, int64_t
 from libc.string cimport memcmp, memcpy
 
-from block cimport NODE, BlockSlope, Span, SpanSlope, confine, corner_slopes
-from fixed cimport UNIT, clamp, rounded_shift
+from common.block cimport NODE, BlockSlope, Span, SpanSlope, confine, corner_slopes
+from common.fixed cimport UNIT, clamp, rounded_shift
 from gramil.bags cimport BAG_BITS, MAX_INSTANCES, POSITIVES, Bags, bag_loss, boost, read_features
 from gramil.component cimport *
 from gramil.component_search cimport Classifier
-from histogram cimport Integral
-from vector cimport *
+from common.histogram cimport Integral
+from common.vector cimport *
 
 cdef enum:
     SMALLEST_CELL = 3 * NODE

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from edgetrack.acquire.centre import Centre, centre_box
 from edgetrack.acquire.motion import Motion
-from edgetrack.frames import Box, Frame
+from edgetrack.tracking.frames import Box, Frame
 
 __all__ = ["LONG_LOSS", "Acquirer", "Centre", "Motion", "centre_box"]
 

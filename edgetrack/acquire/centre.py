@@ -3,7 +3,7 @@
 import math
 
 from edgetrack.acquire.thumbnail import thumbnail
-from edgetrack.frames import Box, Frame, frame_size
+from edgetrack.tracking.frames import Box, Frame, frame_size
 
 STEADY_SECONDS = 0.5
 LONGEST_SETTLING_SECONDS = 3.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from edgetrack.acquire.background import Background, Region
 from edgetrack.acquire.thumbnail import Mask, thumbnail
-from edgetrack.frames import Box, Frame, frame_size
+from edgetrack.tracking.frames import Box, Frame, frame_size
 
 WATCHING_SECONDS = 2.0
 """Nothing is chosen sooner: exposure has to settle, and what sways has to show itself."""

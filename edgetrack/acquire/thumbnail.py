@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from edgetrack.frames import YUV420, Frame, frame_size
+from edgetrack.tracking.frames import YUV420, Frame, frame_size
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

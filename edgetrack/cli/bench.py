@@ -9,7 +9,7 @@ from edgetrack.evaluation.bench import Scene, bench_report, time_scene
 from edgetrack.evaluation.contenders import own_contenders
 from edgetrack.evaluation.formats import INPUTS
 from edgetrack.evaluation.tables import machine_line
-from edgetrack.methods import DEFAULT_METHOD, METHODS, PRESETS
+from edgetrack.tracking.methods import DEFAULT_METHOD, METHODS, PRESETS
 
 SWEEP_SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
 SWEEP_BOXES = (16, 40, 100, 200, 400)

@@ -13,8 +13,8 @@ from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.contenders import Contender
 from edgetrack.evaluation.formats import INPUTS
 from edgetrack.evaluation.peers import PEERS, installed_peers, peer_contender
-from edgetrack.methods import DEFAULT_METHOD, MAX_COMPONENTS, METHODS, MIN_COMPONENTS, PRESETS
 from edgetrack.sources.base import SourceError
+from edgetrack.tracking.methods import DEFAULT_METHOD, MAX_COMPONENTS, METHODS, MIN_COMPONENTS, PRESETS
 
 Item = TypeVar("Item")
 

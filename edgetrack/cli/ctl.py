@@ -13,7 +13,7 @@ from edgetrack.cli.settings import checked
 from edgetrack.commands import MAX_ID
 from edgetrack.control import ControlError, access
 from edgetrack.control.client import Client
-from edgetrack.target import Target, TargetError
+from edgetrack.tracking.target import Target, TargetError
 
 _read_id = values.whole(1, MAX_ID)
 _READERS: dict[str, values.Reader] = {

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from edgetrack.cli.settings import TRACKER_KEYS, Settings, SettingsError, flag
 from edgetrack.control import ControlError
-from edgetrack.follower import Follower
 from edgetrack.outputs.base import Output, OutputError
 from edgetrack.outputs.progress import ProgressBar
 from edgetrack.outputs.status import SystemdStatus, TerminalStatus
 from edgetrack.outputs.table import STANDARD_OUTPUT, TableOutput
 from edgetrack.outputs.udp import UdpOutput
+from edgetrack.pipeline.track_manager import Follower
 
 if TYPE_CHECKING:
     from edgetrack.control.desk import Desk

@@ -11,7 +11,7 @@ from edgetrack.cli.arguments import Parser
 from edgetrack.cli.settings import DEFINITIONS, Settings, combine, flag
 from edgetrack.doctor import Finding, board, camera
 from edgetrack.sources.camera import Camera
-from edgetrack.tracker import Tracker
+from edgetrack.tracking.tracker import Tracker
 
 _CAMERA_OPTIONS = ("size", "rate", "exposure", "gain", "focus")
 

@@ -18,8 +18,8 @@ from edgetrack.evaluation.report import PER_CLIP, report
 from edgetrack.evaluation.results import Record, as_json, records_of, summaries
 from edgetrack.evaluation.tables import machine_line
 from edgetrack.evaluation.variations import VARIATIONS
-from edgetrack.methods import DEFAULT_METHOD, METHODS, PRESETS
 from edgetrack.sources.base import SourceError
+from edgetrack.tracking.methods import DEFAULT_METHOD, METHODS, PRESETS
 
 MAX_SEEDS = 100
 

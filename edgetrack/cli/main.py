@@ -5,12 +5,12 @@ import os
 import signal
 import sys
 
-from edgetrack import logs
 from edgetrack.cli import arguments, track
 from edgetrack.cli.settings import SettingsError
 from edgetrack.control import ControlError
 from edgetrack.outputs.base import OutputError
 from edgetrack.sources.base import SourceError
+from edgetrack.system import logs
 
 FAILED, BAD_SETTINGS = 1, 2
 

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from edgetrack import methods
 from edgetrack.cli import values
 from edgetrack.commands import MAX_TARGETS
-from edgetrack.frames import Box
 from edgetrack.outputs.table import STANDARD_OUTPUT
 from edgetrack.outputs.wire import ENCODERS
 from edgetrack.sources.camera_setup import DEFAULT_RATE, DEFAULT_SIZE
 from edgetrack.sources.footage import MAX_RATE, MIN_RATE
+from edgetrack.tracking import methods
+from edgetrack.tracking.frames import Box
 
 SOURCES = ("camera", "replay", "demo")
 TRACKER_KEYS = ("method", "preset", "components", "seed")

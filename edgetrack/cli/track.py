@@ -12,21 +12,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgetrack import acquire, stopping
+from edgetrack import acquire
 from edgetrack.cli.deliveries import Deliveries, check_paths
 from edgetrack.cli.settings import TRACKER_KEYS, Settings, SettingsError, as_recorded, flag
 from edgetrack.commands import Command
-from edgetrack.follower import Follower, Script
-from edgetrack.frames import checked_box
-from edgetrack.loop import Loop
 from edgetrack.outputs.base import Report
 from edgetrack.outputs.table import STANDARD_OUTPUT
-from edgetrack.saved_target import SavedTargets, Saver
+from edgetrack.pipeline.loop import Loop
+from edgetrack.pipeline.target_store import SavedTargets, Saver
+from edgetrack.pipeline.track_manager import Follower, Script
 from edgetrack.sources.camera import Camera
 from edgetrack.sources.demo import Demo
 from edgetrack.sources.stream import Stream, public_name
-from edgetrack.target import Target, TargetError
-from edgetrack.tracker import Tracker
+from edgetrack.system import signals
+from edgetrack.tracking.frames import checked_box
+from edgetrack.tracking.target import Target, TargetError
+from edgetrack.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from edgetrack.sources.replay import Replay
@@ -50,7 +51,7 @@ def run(settings: Settings) -> None:
     notify_socket = os.environ.get("NOTIFY_SOCKET")
     # Outputs close before the source does, because closing a dead camera can hang.
     deliveries = Deliveries(notify_socket)
-    with stopping.on_signal(deliveries.close) as stop, contextlib.closing(_source(settings)) as source:
+    with signals.on_signal(deliveries.close) as stop, contextlib.closing(_source(settings)) as source:
         with deliveries:
             loop, tracker = _assemble(settings, source, deliveries, stop, bool(notify_socket))
             began = time.monotonic()

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn, TypeAlias
 
-from edgetrack.frames import MAX_FRAME_SIDE, Box
 from edgetrack.sources.stream import is_live
+from edgetrack.tracking.frames import MAX_FRAME_SIDE, Box
 
 Reader: TypeAlias = Callable[[object], object]
 

@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 from urllib.parse import urlsplit
 
 from edgetrack.control import ControlError
-from edgetrack.private_files import write_atomically
+from edgetrack.tracking.private_files import write_atomically
 
 SERVICE_FOLDER = Path("/var/lib/edgetrack")
 _VERSION = 1

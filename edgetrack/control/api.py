@@ -18,7 +18,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from edgetrack.commands import MAX_ID, Command, CommandError, UnknownTargetError
 from edgetrack.control.desk import Desk, UnavailableError
 from edgetrack.control.pictures import Picture
-from edgetrack.target import Target
+from edgetrack.tracking.target import Target
 
 MAX_JSON_BYTES = 2**10
 MAX_VIEWERS = 4

@@ -7,7 +7,7 @@ from typing import Any
 
 from edgetrack.control import ControlError
 from edgetrack.control.access import Access
-from edgetrack.frames import Box
+from edgetrack.tracking.frames import Box
 
 TIMEOUT_SECONDS = 15
 

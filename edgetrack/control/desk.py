@@ -10,11 +10,11 @@ from typing import Any, TypeAlias, TypeVar
 
 from edgetrack.commands import Command, CommandError
 from edgetrack.control.pictures import Picture
-from edgetrack.follower import LONGEST_HOP_SECONDS, Follower
 from edgetrack.outputs import wire
 from edgetrack.outputs.base import Report
+from edgetrack.pipeline.track_manager import LONGEST_HOP_SECONDS, Follower
 from edgetrack.sources.base import Capture
-from edgetrack.target import Target
+from edgetrack.tracking.target import Target
 
 PATIENCE_SECONDS = 8.0
 PICTURE_SECONDS = 0.06

@@ -6,8 +6,8 @@ import threading
 import numpy as np
 import simplejpeg
 
-from edgetrack.frames import YUV420, Frame, planes_of
 from edgetrack.sources.base import Capture
+from edgetrack.tracking.frames import YUV420, Frame, planes_of
 
 VIEW_SIDE = 1280
 _VIEW_QUALITY, _SNAPSHOT_QUALITY = 75, 90

@@ -16,7 +16,7 @@ from edgetrack.control import ControlError, access
 from edgetrack.control.api import MAX_VIEWERS, Api
 from edgetrack.control.desk import Desk
 from edgetrack.outputs.udp import look_up
-from edgetrack.target import MAX_FILE_BYTES
+from edgetrack.tracking.target import MAX_FILE_BYTES
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgetrack.doctor import Finding
-from edgetrack.frames import YUV420
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.camera import Camera, FramePendingError
 from edgetrack.sources.camera_device import import_picamera2, list_cameras
 from edgetrack.sources.camera_setup import Setup
+from edgetrack.tracking.frames import YUV420
 
 _SAMPLE_SECONDS, _FEWEST_FRAMES = 2.0, 3
 _DARK, _BRIGHT, _FLAT = 24, 230, 2  # Grey levels. A camera's black is near 16 and its white near 235.

@@ -11,8 +11,8 @@ from edgetrack.evaluation.formats import convert
 from edgetrack.evaluation.runs import Run, batch_length, owned_frames, take_turns
 from edgetrack.evaluation.scores import Score, score_run, speed_ratio
 from edgetrack.evaluation.tables import micros, number, table
-from edgetrack.frames import Box, Frame, Pixels
 from edgetrack.sources.demo import Demo
+from edgetrack.tracking.frames import Box, Frame, Pixels
 
 _INIT_REPEATS = 5
 

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from edgetrack.frames import Box, Frame
-from edgetrack.methods import DEFAULT_METHOD
-from edgetrack.tracker import Tracker
+from edgetrack.tracking.frames import Box, Frame
+from edgetrack.tracking.methods import DEFAULT_METHOD
+from edgetrack.tracking.tracker import Tracker
 
 
 class Follower(Protocol):

@@ -8,7 +8,7 @@ from edgetrack.evaluation.label_files import Boxes, labelled
 from edgetrack.evaluation.runs import Run
 from edgetrack.evaluation.scores import centres, overlaps
 from edgetrack.evaluation.variations import Plan
-from edgetrack.frames import Pixels
+from edgetrack.tracking.frames import Pixels
 
 COVER = "cover"
 

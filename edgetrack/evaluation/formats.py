@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgetrack.frames import YUV420, Frame, Pixels
+from edgetrack.tracking.frames import YUV420, Frame, Pixels
 
 INPUTS = ("bgr", "grey", "yuv420")
 

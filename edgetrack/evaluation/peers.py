@@ -10,7 +10,7 @@ from typing import Any
 
 from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.contenders import Contender, PeerError
-from edgetrack.frames import Box, Frame, frame_size
+from edgetrack.tracking.frames import Box, Frame, frame_size
 
 _FACTORIES = {
     "mosse": "legacy.TrackerMOSSE_create",

@@ -16,10 +16,10 @@ from edgetrack.evaluation.labels import LabelledClip, check_count
 from edgetrack.evaluation.runs import Run, batch_length, owned_frames, take_turns
 from edgetrack.evaluation.sheets import ContactSheet
 from edgetrack.evaluation.variations import Plan, plan_variation
-from edgetrack.frames import Pixels, checked_box, frame_size
 from edgetrack.sources.base import Source
 from edgetrack.sources.clip import Clip
 from edgetrack.sources.images import Images
+from edgetrack.tracking.frames import Pixels, checked_box, frame_size
 
 
 class Showing:

@@ -11,8 +11,8 @@ import numpy as np
 
 from edgetrack.evaluation.contenders import Contender, Follower, PeerError
 from edgetrack.evaluation.formats import convert
-from edgetrack.frames import Box, Frame, Pixels
 from edgetrack.sources.base import Source
+from edgetrack.tracking.frames import Box, Frame, Pixels
 
 BATCH_BYTES = 64 << 20
 _SMALLEST_BATCH = 4

@@ -8,7 +8,7 @@ import numpy as np
 from edgetrack.evaluation.label_files import Boxes, labelled
 from edgetrack.evaluation.runs import Run
 from edgetrack.evaluation.variations import Plan
-from edgetrack.frames import Pixels
+from edgetrack.tracking.frames import Pixels
 
 _COLUMNS, _ROWS = 6, 4
 _TILE_SIDE = 320

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from edgetrack.evaluation.label_files import Boxes, labelled
 from edgetrack.evaluation.labels import LabelledClip
-from edgetrack.frames import Box, Pixels
+from edgetrack.tracking.frames import Box, Pixels
 
 VARIATIONS = ("plain", "mid", "backwards", "mirrored", "skip", "offset")
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edgetrack.frames import YUV420, Box, Frame, Pixels, frame_size
 from edgetrack.outputs.base import OutputError, Report
 from edgetrack.outputs.new_file import check_new_file
 from edgetrack.sources.containers import is_cut_short
 from edgetrack.sources.footage import load_opencv, name_for_opencv
-from edgetrack.tracker import Result
+from edgetrack.tracking.frames import YUV420, Box, Frame, Pixels, frame_size
+from edgetrack.tracking.tracker import Result
 
 # The encoders that every build of OpenCV has. H.264 is not among them.
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from edgetrack.outputs.base import Report, State
-from edgetrack.tracker import Result
+from edgetrack.tracking.tracker import Result
 
 VERSION = 1
 COUNTER_RANGE = 2**32

@@ -7,7 +7,7 @@ import zlib
 from typing import Any
 
 from edgetrack.commands import MAX_ID, Command
-from edgetrack.frames import YUV420, Frame, Pixels
+from edgetrack.tracking.frames import YUV420, Frame, Pixels
 
 FAMILY = b"edgetrack recording "
 SIGNATURE = FAMILY + b"1\n"

@@ -18,11 +18,11 @@ import numpy as np
 
 from edgetrack import __version__
 from edgetrack.commands import Command
-from edgetrack.frames import Frame, frame_size, planes_of
 from edgetrack.outputs.base import OutputError, Report
 from edgetrack.outputs.new_file import check_new_file
-from edgetrack.private_files import for_owner, sync_folder
 from edgetrack.recording import records
+from edgetrack.tracking.frames import Frame, frame_size, planes_of
+from edgetrack.tracking.private_files import for_owner, sync_folder
 
 log = logging.getLogger(__name__)
 

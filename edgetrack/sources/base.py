@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from edgetrack.frames import Frame
+from edgetrack.tracking.frames import Frame
 
 
 class Capture(NamedTuple):

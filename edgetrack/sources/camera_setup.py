@@ -3,8 +3,8 @@
 import math
 from typing import Any, NamedTuple, TypeAlias
 
-from edgetrack.frames import MAX_FRAME_SIDE, YUV420, Pixels
 from edgetrack.sources.base import SourceError
+from edgetrack.tracking.frames import MAX_FRAME_SIDE, YUV420, Pixels
 
 Focus: TypeAlias = str | float | None
 SensorMode: TypeAlias = dict[str, Any]

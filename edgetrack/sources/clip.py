@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import cast
 
-from edgetrack.frames import Pixels
 from edgetrack.sources import containers
 from edgetrack.sources.base import Capture, SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, check_size, load_opencv, name_for_opencv, open_file
+from edgetrack.tracking.frames import Pixels
 
 log = logging.getLogger(__name__)
 

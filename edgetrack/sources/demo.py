@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
-from edgetrack.frames import Box, Pixels
 from edgetrack.sources.base import Capture
+from edgetrack.tracking.frames import Box, Pixels
 
 RATE = 30
 _REACH = 0.4  # Of the free space, to each side of the middle.

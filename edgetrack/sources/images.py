@@ -10,9 +10,9 @@ from typing import cast
 
 import numpy as np
 
-from edgetrack.frames import Pixels
 from edgetrack.sources.base import Capture, SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, check_size, load_opencv, open_file, unreadable
+from edgetrack.tracking.frames import Pixels
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MAX_IMAGE_BYTES = 256 << 20

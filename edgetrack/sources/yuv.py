@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgetrack.frames import YUV420, Frame
 from edgetrack.sources.base import Capture, SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, MAX_SIDE, check_size, open_file, unreadable
+from edgetrack.tracking.frames import YUV420, Frame
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Stages that the methods share."""

@@ -1,0 +1,140 @@
+"""The one loop that carries each frame from the source, through the tracker, to the outputs."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+from edgetrack.commands import Command
+from edgetrack.outputs.base import Output, Report, State
+from edgetrack.pipeline.track_manager import Follower
+from edgetrack.sources.base import CameraDownError, Capture, Source
+from edgetrack.sources.camera import FramePendingError
+from edgetrack.tracking.frames import frame_size
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 0.5
+GIVE_UP_SECONDS = 60.0
+
+
+class Remote(Protocol):
+    """Where commands from outside wait for the loop."""
+
+    paused: bool
+
+    def attend(self, follower: Follower, capture: Capture | None) -> None:
+        """Carry out what is waiting."""
+
+    def linger(self, report: Report) -> None:
+        """Show a paused frame, and return within a moment."""
+
+
+class Loop:
+    """Nothing is queued between the stages, so a slow frame makes a camera skip frames and never lag.
+
+    A `live` source stamps its frames on the monotonic clock. Any other runs flat out, or with `realtime`
+    at the pace of its own stamps. A `service` waits for a camera that is missing at the start.
+    Reports count frames from `first_frame`, and a source that is not live has its time 0 at the stamp `origin`.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        follower: Follower,
+        outputs: Sequence[Output],
+        stop: threading.Event,
+        *,
+        live: bool = False,
+        realtime: bool = False,
+        service: bool = False,
+        remote: Remote | None = None,
+        first_frame: int = 0,
+        origin: float = 0.0,
+    ) -> None:
+        self._source, self._follower, self._outputs, self._stop = source, follower, outputs, stop
+        self._live, self._realtime, self._service = live, realtime and not live, service
+        self._remote, self._first_frame = remote, first_frame
+        self._origin = None if live else origin
+        self._clock_lead: float | None = None  # Of the monotonic clock over the stamps, while they set the pace.
+        self._down_since: float | None = None
+        self._size = (0, 0)
+        self.frames = 0
+        self.tracking_frames = 0
+        self.tracker_steps = 0
+        self.tracker_seconds = 0.0
+
+    def run(self, frames: int | None = None) -> None:
+        """Run until the source ends, `frames` frames are done or `stop` is set."""
+        while self.frames != frames and not self._stop.is_set():
+            try:
+                with self._source.borrow() as capture:
+                    if capture is None:
+                        return
+                    self._process(capture)
+                    del capture  # A camera cannot unmap its buffers while a view of one is alive.
+            except FramePendingError:
+                continue
+            except CameraDownError as error:
+                self._ride_out(error)
+
+    def _process(self, capture: Capture) -> None:
+        follower, remote = self._follower, self._remote
+        if self._realtime:
+            if self._clock_lead is None:
+                self._clock_lead = time.monotonic() - capture.time
+            self._stop.wait(capture.time + self._clock_lead - time.monotonic())
+        began = time.monotonic()
+        steps = len(follower.results)
+        follower.follow(capture)
+        if steps:
+            self.tracker_seconds += time.monotonic() - began
+            self.tracker_steps += steps
+        self._size = frame_size(capture.frame)
+        if remote:
+            remote.attend(follower, capture)
+            # A paused frame is reported only when play goes on, so that it includes the boxes drawn on it.
+            while remote.paused and not self._stop.is_set():
+                remote.linger(self._report(capture, began))
+                remote.attend(follower, capture)
+                began = time.monotonic()
+                self._clock_lead = began - capture.time
+        report = self._report(capture, began, follower.take_applied())
+        self._send(report)
+        self.frames += 1
+        self.tracking_frames += report.state == "tracking"
+        if self._down_since is not None:
+            log.info("the camera is back after %.0f seconds", began - self._down_since)
+            self._down_since = None
+
+    def _report(self, capture: Capture, began: float, commands: tuple[Command, ...] = ()) -> Report:
+        results = self._follower.results
+        state: State = next(iter(results.values())).state if results else "no_target"
+        seconds, captured = self._since_origin(capture.time), capture.time if self._live else began
+        return Report(state, self._first_frame + self.frames, self._size, seconds, captured, results, commands, capture)
+
+    def _ride_out(self, error: CameraDownError) -> None:
+        if not (self.frames or self._service):
+            raise error
+        now = time.monotonic()
+        if self._down_since is None:
+            log.warning("camera down, retrying: %s", str(error))
+            self._down_since = now
+        if self._remote:
+            self._remote.attend(self._follower, None)
+        frame, commands = max(self.frames - 1, 0), self._follower.take_applied()
+        self._send(Report("camera_down", frame, self._size, self._since_origin(now), now, {}, commands))
+        if self._service and now - self._down_since >= GIVE_UP_SECONDS:
+            # systemd grants access only to the devices whose drivers were loaded when the unit started.
+            raise CameraDownError(f"no frame for {GIVE_UP_SECONDS:.0f} seconds, exiting to be restarted: {error}")
+        self._stop.wait(RETRY_SECONDS)
+
+    def _send(self, report: Report) -> None:
+        for output in self._outputs:
+            output.send(report)
+
+    def _since_origin(self, moment: float) -> float:
+        if self._origin is None:
+            self._origin = moment
+        return moment - self._origin

@@ -1,0 +1,156 @@
+"""The targets being followed: one tracker for each, changed only by commands."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from edgetrack.acquire import Acquirer
+from edgetrack.commands import MAX_ID, MAX_TARGETS, Command, CommandError, UnknownTargetError
+from edgetrack.sources.base import Capture
+from edgetrack.tracking.frames import Box
+from edgetrack.tracking.target import Target
+from edgetrack.tracking.tracker import Result, Tracker
+
+log = logging.getLogger(__name__)
+
+LONGEST_HOP_SECONDS = 0.3
+"""Over a longer gap between two frames, an object is searched for and not followed."""
+
+
+class Script(Protocol):
+    """Commands that were given before, such as a recording's."""
+
+    commands: list[Command]
+    """Those that go with the frame last lent."""
+
+    def earlier(self, command: Command) -> list[Capture]:
+        """The frames that the command names."""
+
+
+class Follower:
+    """Only the loop's thread may use it.
+
+    The `opening` commands are applied with the first frame. An `acquirer` chooses the first target if they give none.
+    With `long_loss` it also chooses whenever there is no target, or all have been lost for that many seconds.
+    """
+
+    def __init__(
+        self,
+        new_tracker: Callable[[], Tracker],
+        opening: Sequence[Command] = (),
+        acquirer: Acquirer | None = None,
+        long_loss: float | None = None,
+        last_id: int = 0,
+        script: Script | None = None,
+    ) -> None:
+        self._new_tracker, self._opening, self._script = new_tracker, opening, script
+        self._acquirer, self._long_loss, self._looking = acquirer, long_loss, False
+        self._last_seen = math.inf
+        self._trackers: dict[int, Tracker] = {}
+        self._applied: tuple[Command, ...] = ()
+        self.last_id = last_id
+        self.results: dict[int, Result] = {}
+        """By rising id. Each change makes a new dict, so other threads may keep an old one."""
+
+    def follow(self, capture: Capture) -> None:
+        frame, time = capture
+        self.results = {number: tracker.update(frame, time) for number, tracker in self._trackers.items()}
+        if self._opening:
+            for command in self._opening:
+                self.apply(command, capture)
+            self._opening = ()
+        if self._script:
+            self._play(self._script, capture)
+        if self._acquirer:
+            self._acquire(self._acquirer, capture)
+
+    def apply(self, command: Command, capture: Capture | None, earlier: Sequence[Capture] = ()) -> int | None:
+        """Carry out a command after `follow(capture)`, and return its id; or raise ValueError and change nothing.
+
+        `capture` is None while the camera is down. `earlier` is the frames that `command.frame` and `via` name.
+        """
+        if command.kind == "drop":
+            self._drop(command.id)
+        else:
+            if capture is None:
+                raise CommandError("the camera is down")
+            if command.id not in self._trackers and len(self._trackers) == MAX_TARGETS:
+                raise CommandError(f"there are {MAX_TARGETS} targets already: drop one first")
+            tracker = self._new_tracker()
+            result = _start(tracker, command, capture, earlier)
+            number = command.id or self._new_id()
+            self._trackers = dict(sorted((self._trackers | {number: tracker}).items()))
+            self.results = dict(sorted((self.results | {number: result}).items()))
+            self._last_seen = capture.time
+            command = command._replace(id=number)
+        self._applied += (command,)
+        return command.id
+
+    def take_applied(self) -> tuple[Command, ...]:
+        """The commands applied since the last call, each new target's id filled in."""
+        applied, self._applied = self._applied, ()
+        return applied
+
+    def target(self, number: int) -> Target:
+        self._check_known(number)
+        return self._trackers[number].target()
+
+    def blocks(self, number: int) -> list[Box]:
+        return self._trackers[number].blocks
+
+    def _play(self, script: Script, capture: Capture) -> None:
+        for command in script.commands:
+            try:
+                self.apply(command, capture, script.earlier(command))
+            except ValueError as error:  # As when someone on the page has dropped that target already.
+                log.warning("a recorded command is left out: %s", str(error))
+            self.last_id = max(self.last_id, command.id or 0)
+
+    def _drop(self, number: int | None) -> None:
+        if number is not None:
+            self._check_known(number)
+        self._trackers = {key: tracker for key, tracker in self._trackers.items() if number not in (key, None)}
+        self.results = {key: self.results[key] for key in self._trackers}
+        self._opening = [command for command in self._opening if number is not None]
+
+    def _check_known(self, number: int) -> None:
+        if number not in self._trackers:
+            known = f"the ids are {', '.join(map(str, self._trackers))}" if self._trackers else "there are none"
+            raise UnknownTargetError(f"there is no target {number}: {known}")
+
+    def _new_id(self) -> int:
+        while True:
+            self.last_id = self.last_id % MAX_ID + 1
+            if self.last_id not in self._trackers:
+                return self.last_id
+
+    def _acquire(self, acquirer: Acquirer, capture: Capture) -> None:
+        if self.results and self._long_loss is None:
+            self._acquirer = None
+        if any(result.state == "tracking" for result in self.results.values()):
+            self._last_seen = capture.time
+        if self.results and capture.time - self._last_seen < (self._long_loss or math.inf):
+            self._looking = False
+            return
+        if not self._looking:
+            acquirer.reset()
+            self._looking = True
+        if box := acquirer.offer(*capture):
+            if self.results:
+                self.apply(Command("drop", origin="acquire"), capture)
+            self.apply(Command("add", box=box, origin="acquire"), capture)
+
+
+def _start(tracker: Tracker, command: Command, capture: Capture, earlier: Sequence[Capture]) -> Result:
+    if command.box is None:
+        tracker.resume(Target.from_bytes(command.target or b""))
+        return tracker.update(*capture)
+    first, *between = hops = earlier or [capture]
+    result = tracker.init(first.frame, command.box, first.time)
+    for hop in between:
+        result = tracker.update(*hop)
+    gap = capture.time - hops[-1].time
+    if gap > LONGEST_HOP_SECONDS:
+        tracker.resume(tracker.target())
+    return tracker.update(*capture) if gap else result

@@ -1,0 +1,1 @@
+"""The tracker itself: frames in, boxes out. It imports no other part of edgetrack."""

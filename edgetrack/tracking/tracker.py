@@ -1,0 +1,174 @@
+"""The public tracker: it checks its input and calls the core."""
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from edgetrack.tracking import methods
+from edgetrack.tracking.frames import Box, Frame, checked_box, frame_size
+from edgetrack.tracking.keyframes import View, has_colour, view_as_frame
+from edgetrack.tracking.methods.handover import resumed_engine
+from edgetrack.tracking.target import FilePath, Target, refitted
+
+_DEFAULT_INTERVAL = 1 / 30
+_LONGEST_INTERVAL = 60.0
+
+
+class Result(NamedTuple):
+    box: Box
+    """(x, y, width, height) in pixels from the top left corner. While lost, the last estimate."""
+    state: Literal["tracking", "lost"]
+    confidence: float
+    """From 0 to 1."""
+    velocity: tuple[float, float]
+    """Of the box's centre, in pixels per second. Zero while lost."""
+
+
+class Tracker:
+    """Follows one object. Trackers share no state, so each thread may run its own.
+
+    `preset` trades speed for accuracy by choosing the number of components, and `components` (4 to 100)
+    sets that number directly. The same frames, times and `seed` give the same results on every CPU.
+    """
+
+    def __init__(
+        self,
+        method: str = methods.DEFAULT_METHOD,
+        preset: str | None = None,
+        components: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.method = _one_of("method", method, methods.METHODS)
+        preset = _one_of("preset", "balanced" if preset is None else preset, methods.PRESETS)
+        if components is None:
+            components = methods.preset_components(method, preset)
+        self.components = _whole_number("components", components, methods.MIN_COMPONENTS, methods.MAX_COMPONENTS)
+        self.seed = _whole_number("seed", seed, 0, 2**64 - 1)
+        self._engine: methods.Engine | None = None
+        self._size = (0, 0)
+        self._box: Box = (0, 0, 0, 0)
+        self._time: float | None = None
+        self._resumed: Target | None = None  # Until the next frame shows its size and whether it has colour.
+        self._originals: dict[int, View] = {}
+
+    def init(self, frame: Frame, box: Iterable[float], time: float | None = None) -> Result:
+        """Start on the object in `box`, (x, y, width, height), forgetting any earlier one."""
+        size = frame_size(frame)
+        box = checked_box(box, size)
+        time = _checked_time(time)
+        engine = methods.new_engine(self.method, self.components, self.seed)
+        engine.start(frame, box)
+        self._engine, self._size, self._box, self._time = engine, size, box, time
+        self._resumed, self._originals = None, {}
+        return Result(box, "tracking", 1.0, (0.0, 0.0))
+
+    def update(self, frame: Frame, time: float | None = None) -> Result:
+        """Find the object in the next frame.
+
+        `time` is the frame's capture time in seconds, on any clock. Where it is missing or does not
+        advance, the frame counts as a thirtieth of a second after the last.
+        """
+        engine = self._started()
+        size = frame_size(frame)
+        time = _checked_time(time)
+        if self._resumed is not None:
+            if size != self._size or not has_colour(frame):
+                engine = self._learn(self._resumed, size, has_colour(frame))
+            self._resumed = None
+        if size != self._size:
+            raise ValueError(
+                "frames must stay {}x{}, the size of the first; got {}x{}. Call init again to change size".format(
+                    *self._size, *size
+                )
+            )
+        interval = _DEFAULT_INTERVAL
+        if time is not None and self._time is not None and time > self._time:
+            interval = min(time - self._time, _LONGEST_INTERVAL)
+        self._time = time
+        box, lost, confidence, velocity = engine.step(frame, round(interval * 1e6) or 1)
+        self._box = box
+        return Result(box, "lost" if lost else "tracking", confidence, velocity)
+
+    def target(self) -> Target:
+        """What has been learned so far. This only copies it, so it is cheap enough to call between frames."""
+        views = tuple(self._originals.get(hash(view), view) for view in self._started().views())
+        return self._resumed or Target(views, refitted(self._box, self._size, self._size), self._size)
+
+    def resume(self, target: Target) -> None:
+        """In place of `init`: search the coming frames, which may be of any size and kind, for an earlier target."""
+        if not isinstance(target, Target):
+            raise TypeError(f"resume takes an edgetrack.Target, and load takes a path; got {type(target).__name__}")
+        self._learn(target, target.frame_size, in_colour=True)
+        self._resumed = target
+
+    def save(self, path: FilePath) -> None:
+        self.target().save(path)
+
+    def load(self, path: FilePath) -> None:
+        """Resume the target in a file. If that raises, the tracker keeps the target that it had."""
+        self.resume(Target.load(path))
+
+    @property
+    def blocks(self) -> list[Box]:
+        """The rectangles that the components look at, in the last frame's pixels. Only "fields" reports them."""
+        x, y, w, h = self._box
+        shares: list[Box] = getattr(self._engine, "blocks", list)()
+        return [(x + left * w, y + top * h, width * w, height * h) for left, top, width, height in shares]
+
+    @property
+    def memory_bytes(self) -> int:
+        """The size of this tracker's buffers, all of which `init` allocates."""
+        return self._engine.memory_bytes if self._engine else 0
+
+    def time_stages(self) -> None:
+        """Time each stage of `update` from zero, until the next `init`."""
+        self._started().time_stages()
+
+    @property
+    def stage_seconds(self) -> dict[str, float]:
+        """Total time in each stage since `time_stages`."""
+        return self._started().stage_seconds()
+
+    def _learn(self, target: Target, size: tuple[int, int], in_colour: bool) -> methods.Engine:
+        box = checked_box(refitted(target.box, target.frame_size, size), size)
+        frames = [view_as_frame(view, in_colour) for view in target.views]
+        engine = resumed_engine(self.method, self.components, self.seed, frames, box)
+        self._engine, self._size, self._box, self._time = engine, size, box, None
+        # The engine's views are resampled copies. Saving those would blur a target a little at every restart.
+        self._originals = dict(zip(map(hash, engine.views()), target.views, strict=True))
+        return engine
+
+    def _started(self) -> methods.Engine:
+        if self._engine is None:
+            raise RuntimeError("the tracker has no target: call init(frame, box) or load(path) first")
+        return self._engine
+
+
+def _one_of(name: str, value: str, choices: tuple[str, ...]) -> str:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
+    return value
+
+
+def _whole_number(name: str, value: int, lowest: int, highest: int) -> int:
+    accepted = f"{name} must be a whole number from {lowest} to {highest}; got {value!r}"
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(accepted) from None
+    if not lowest <= number <= highest:
+        raise ValueError(accepted)
+    return number
+
+
+def _checked_time(time: float | None) -> float | None:
+    if time is None:
+        return None
+    accepted = "time must be a finite number of seconds, or None; got {!r}"
+    try:
+        if math.isfinite(time):
+            return float(time)
+    except TypeError:
+        raise TypeError(accepted.format(time)) from None
+    raise ValueError(accepted.format(time))

@@ -1,0 +1,181 @@
+"""`edgetrack eval`, `edgetrack bench` and the benchmark scripts, run whole on generated clips."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import edgetrack
+from edgetrack.cli import bench, evaluate
+from edgetrack.evaluation.contenders import PeerError
+from edgetrack.evaluation.peers import PeerFollower
+from edgetrack.evaluation.runs import owned_frames
+from edgetrack.sources.demo import Demo
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+DEFAULT = edgetrack.DEFAULT_METHOD
+
+
+def write_clip(folder, name, frames):
+    demo = Demo(size=(160, 120), frames=frames, target=(32, 32))
+    video = cv2.VideoWriter(str(folder / f"{name}.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (160, 120))
+    lines = []
+    for frame, _ in owned_frames(demo):
+        video.write(frame)
+        lines.append(",".join(map(str, demo.box)))
+    video.release()
+    (folder / f"{name}.txt").write_text("\n".join(lines))
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clips")
+    write_clip(folder, "david", 60)
+    write_clip(folder, "girl", 5)
+    return str(folder)
+
+
+def rows(output, title):
+    """The rows of the first table whose title starts so, each as {column: cell}."""
+    lines = output.split(f"### {title}")[1].split("\n\n")[1].splitlines()
+    header, _, *body = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    return [dict(zip(header, row, strict=True)) for row in body]
+
+
+def test_eval_scores_every_tracker_input_and_variation(clips, capsys):
+    options = "--preset fast --components 30 --seeds 2 --input all --variations plain,backwards --cover"
+    assert evaluate.main([clips, *options.split()]) == 0
+    output = capsys.readouterr().out
+    for kind in ("bgr", "grey", "yuv420"):
+        accuracy = rows(output, f"Accuracy (2 clips, backwards, {kind})")
+        assert [(row["tracker"], row["seeds"]) for row in accuracy] == [
+            (f"{DEFAULT}/fast", "2"),
+            (f"{DEFAULT}/30", "2"),
+        ]
+        assert all(float(row["AUC"]) > 0.5 for row in accuracy)
+        assert rows(output, f"Cover test (1 clip, {kind})")[0]["runs on target"] == "2 of 2"
+    assert list(rows(output, "AUC by variation")[0]) == ["tracker", "plain", "backwards", "mean"]
+
+
+def test_json_holds_one_record_per_run(clips, capsys):
+    assert evaluate.main([clips, "--json", "--seeds", "2"]) == 0
+    runs = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)["runs"]
+    assert [(run["clip"], run["seed"]) for run in runs] == [("david", 0), ("david", 1), ("girl", 0), ("girl", 1)]
+    assert runs[0]["score"]["precision"] == 1
+
+
+def test_one_run_gives_the_tables_every_plot_and_the_figures_behind_them(clips, tmp_path, capsys):
+    assert evaluate.main([clips, "--variations", "plain", "--cover", "--plots", str(tmp_path)]) == 0
+    pictures = ["david-cover-bgr-error", "david-plain-bgr-error", "girl-plain-bgr-error"]
+    pictures += [f"plain-bgr-{name}" for name in ("precision", "speed", "success")]
+    assert sorted(path.stem for path in tmp_path.glob("*.png")) == pictures
+    scores = json.loads((tmp_path / "scores.json").read_text())
+    (summary,) = scores["summaries"]
+    assert f"{np.mean(summary['curves']['success']):.3f}" == rows(capsys.readouterr().out, "Accuracy")[0]["AUC"]
+    assert summary["curves"]["precision"][scores["thresholds"]["precision"].index(20)] == summary["score"]["precision"]
+    assert [run["cover"] is None for run in scores["runs"]] == [True, False, True]
+
+
+def test_paper_table_stands_beside_the_published_figures_with_pictures(clips, tmp_path, capsys):
+    options = ["--paper", "--clips", "girl", "--peers", "mil", "--plots", str(tmp_path), "--sheets", str(tmp_path)]
+    assert evaluate.main([clips, "--method", "gramil", *options]) == 0
+    output = capsys.readouterr().out
+    errors = {row[""]: float(row["girl"]) for row in rows(output, "Centre error")}
+    assert list(errors)[:4] == ["gramil", "paper: Gra-MIL", "opencv-mil", "paper: MIL"]
+    assert rows(output, "Accuracy")[0]["seeds"] == "5"
+    assert (errors["paper: Gra-MIL"], errors["paper: OAB"]) == (17, 56)
+    assert rows(output, "Time")[-1]["x opencv-mil"] == "1.00"
+    assert cv2.imread(str(tmp_path / "girl-plain-bgr-error.png")).std() > 0
+    first_tile = cv2.imread(str(tmp_path / "girl-plain-bgr-sheet.png"))[-240:, :320]
+    # Every tracker starts on the label, (64, 44, 32, 32), drawn at twice the size.
+    assert len(np.unique(first_tile[88, 128:192], axis=0)) == 1 < len(np.unique(first_tile[90, 130:190], axis=0))
+
+
+def test_a_bad_clip_is_named_and_the_rest_are_scored(tmp_path, capsys):
+    for name in ("good", "short", "outside"):
+        write_clip(tmp_path, name, 5)
+    (tmp_path / "short.txt").write_text("10,10,30,30\n")
+    (tmp_path / "outside.txt").write_text("500,10,30,30\n" * 5)
+    assert evaluate.main([str(tmp_path)]) == 1
+    output, errors = capsys.readouterr()
+    assert [row["clip"] for row in rows(output, "AUC by clip")] == ["good", "mean"]
+    outside, short = errors.splitlines()
+    assert "cannot start at frame 0" in outside
+    assert "short.avi has 5 frames" in short
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments", "message"),
+    [
+        (evaluate, "CLIPS/nowhere", "is not a folder"),
+        (evaluate, "CLIPS --method feilds", "did you mean fields?"),
+        (evaluate, "CLIPS --components 3", "from 4 to 100"),
+        (evaluate, "CLIPS --peers nano", "--nano-models"),
+        (evaluate, "CLIPS --peers nano --nano-models CLIPS", "*backbone*.onnx"),
+        (evaluate, "CLIPS --clips girl --cover", "has the labels that cover needs"),
+        (evaluate, "CLIPS --sheets CLIPS/girl.txt", "girl.txt"),
+        (bench, "--size 640", "such as 640x480"),
+        (bench, "--size 8000x8000", "at most 4096"),
+        (bench, "--size 320x240 --box 400", "fits none of the frames"),
+    ],
+)
+def test_a_mistake_gets_one_line(clips, capsys, command, arguments, message):
+    assert command.main([word.replace("CLIPS", clips) for word in arguments.split()]) != 0
+    output, errors = capsys.readouterr()
+    assert (output, len(errors.splitlines())) == ("", 1)
+    assert message in errors
+
+
+def test_a_peer_gets_a_whole_box_inside_the_frame_and_keeps_it_while_lost():
+    class Blind:
+        def init(self, frame, box):
+            given.append(box)
+
+        def update(self, frame):
+            return False, (0, 0, 0, 0)
+
+    given, frame = [], np.zeros((40, 40, 3), np.uint8)
+    follower = PeerFollower(Blind, cv2.error)
+    follower.start(frame, (-3.2, 30.4, 20, 20), 0)
+    assert given == [(0, 30, 17, 10)]
+    assert follower.step(frame, 0)[:2] == ((-3.2, 30.4, 20, 20), True)
+    with pytest.raises(PeerError, match="at least 6 pixels"):
+        follower.start(frame, (5, 5, 3, 3), 0)
+
+
+def test_bench_times_frames_and_stages_without_opencv(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    options = "--size 160x120,64x48 --box 24,50 --frames 10 --preset fast --peers all"
+    assert bench.main(options.split()) == 0
+    output, errors = capsys.readouterr()
+    assert "the peer csrt is not installed" in errors
+    assert edgetrack.vector_path() in output
+    frames, stages = rows(output, "Whole frames"), rows(output, f"Stages of {DEFAULT}/fast")
+    assert [(row["frame"], row["box"]) for row in frames[::3]] == [
+        ("160x120", "24"),
+        ("160x120", "50"),
+        ("64x48", "24"),
+    ]
+    assert [row["input"] for row in stages] == ["bgr", "grey", "yuv420"] * 3
+    assert all(float(row["kB"]) > 0 and float(row["AUC"]) > 0.5 for row in frames)
+    assert all(float(row["sum"]) > 0 for row in stages)
+
+
+def test_components_script_writes_its_table_and_plot(clips, tmp_path, capsys):
+    main = runpy.run_path(str(BENCHMARKS / "components.py"))["main"]
+    assert main([clips, str(tmp_path / "plot.png"), "--components", "100,8", "--seeds", "1"]) == 0
+    table = rows(capsys.readouterr().out, f"{DEFAULT} on 2 clips")
+    assert [row["components"] for row in table] == ["8", "100"]
+    assert cv2.imread(str(tmp_path / "plot.png")).std() > 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the script reads /proc")
+def test_memory_script_measures_the_demo_and_a_long_run(capsys):
+    assert runpy.run_path(str(BENCHMARKS / "memory.py"))["main"](["--frames", "200"]) == 0
+    output = capsys.readouterr().out
+    assert float(rows(output, "Peak")[-1]["MB"]) > 0
+    assert [int(row["frame"]) for row in rows(output, "Resident")] == list(range(20, 201, 20))

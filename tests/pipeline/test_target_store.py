@@ -1,0 +1,121 @@
+import os
+import signal
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from app_support import PATIENCE_SECONDS, in_namespace, python, report, wait_until
+from control_support import scene
+
+import edgetrack
+from edgetrack.commands import Command
+from edgetrack.pipeline import target_store
+from edgetrack.pipeline.target_store import SavedTargets, Saver
+from edgetrack.pipeline.track_manager import Follower
+from edgetrack.sources.base import Capture
+
+CHOICE, VIEW = [(40, 60, 40, 40)], [False, False]
+
+
+def following(*lefts):
+    follower = Follower(edgetrack.Tracker, [Command("add", box=(left, 60, 40, 40)) for left in lefts])
+    follower.follow(Capture(scene((40, 60), (140, 60)), 0))
+    return follower
+
+
+def save(folder, *lefts):
+    saved, follower = SavedTargets(folder, CHOICE, VIEW), following(*lefts)
+    saved.load()
+    saved.write({number: follower.target(number) for number in follower.results}, follower.last_id)
+
+
+def resumed(folder, choice=CHOICE, view=VIEW):
+    commands = SavedTargets(folder, choice, view).load()
+    return {command.id: edgetrack.Target.from_bytes(command.target).box[0] for command in commands}
+
+
+def test_targets_come_back_under_their_ids_and_dropped_ones_do_not(tmp_path):
+    assert resumed(tmp_path) == {}
+    save(tmp_path, 40, 140)
+    assert resumed(tmp_path) == {1: 40, 2: 140}
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "targets").iterdir()} == {0o600}
+    save(tmp_path, 140)
+    assert resumed(tmp_path) == {1: 140}
+
+
+def test_an_unchanged_target_is_not_written_again(tmp_path):
+    save(tmp_path, 40)
+    before = {path: path.stat().st_ino for path in (tmp_path / "targets").iterdir()}
+    save(tmp_path, 40)
+    assert {path: path.stat().st_ino for path in before} == before
+
+
+@pytest.mark.parametrize(
+    ("choice", "view", "kept"), [([], VIEW, True), ([(1, 2, 3, 4)], VIEW, False), (CHOICE, [True, False], False)]
+)
+def test_only_other_boxes_or_flips_set_the_targets_aside(tmp_path, choice, view, kept):
+    save(tmp_path, 40)
+    assert bool(resumed(tmp_path, choice, view)) == kept
+    assert (tmp_path / "targets" / "1.target.old").exists() != kept
+
+
+@pytest.mark.parametrize(("name", "rest"), [("1.target", {2: 140}), ("index.json", {1: 40, 2: 140})])
+def test_a_damaged_file_is_named_and_kept_and_the_rest_resume(tmp_path, caplog, name, rest):
+    save(tmp_path, 40, 140)
+    path = tmp_path / "targets" / name
+    path.write_bytes(damaged := path.read_bytes()[:-5])
+    assert resumed(tmp_path) == rest
+    assert f"it is kept as {path}.damaged" in caplog.text
+    save(tmp_path, 40)
+    assert Path(f"{path}.damaged").read_bytes() == damaged
+
+
+def seconds_of_saves(origin, seconds_of_commands):
+    follower, seconds = following(40), []
+    with closing(Saver(type("Disk", (), {"write": lambda *_: None})(), follower)) as saver:
+        follower.target = lambda _: seconds.append(second)
+        for second in range(7500):
+            commands = (Command("add", origin=origin),) * (second in seconds_of_commands)
+            saver.send(report(captured=second)._replace(commands=commands))
+    return seconds
+
+
+def test_saves_are_rare():
+    assert seconds_of_saves("api", {0, 10}) == [0, 10, 70, 3670, 7270]
+    assert seconds_of_saves("restart", {0}) == [3600, 7200]
+    assert len(seconds_of_saves("acquire", range(0, 7500, 15))) <= 2 * 13
+
+
+def die_while_saving(folder, step):
+    setattr(os, step, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+    save(Path(folder), 140)
+
+
+@pytest.mark.parametrize("step", ["fsync", "replace"])
+def test_kill_9_in_mid_save_leaves_the_earlier_target(tmp_path, step):
+    save(tmp_path, 40)
+    with python("-c", f"import test_saved_target as t; t.die_while_saving('{tmp_path}', '{step}')") as child:
+        assert child.wait(PATIENCE_SECONDS) == -signal.SIGKILL
+    assert resumed(tmp_path) == {1: 40}
+    assert sorted(os.listdir(tmp_path / "targets")) == ["1.target", "index.json"]
+
+
+def save_on_a_bad_disk(folder):
+    """Runs on a disk of its own, which is mended as soon as the failure is logged."""
+    target_store.RETRY_SECONDS = 0.01
+    target_store.log.addFilter(lambda _: os.system(f"mount -o remount,rw,size=1m {folder}") == 0)
+    with closing(Saver(SavedTargets(Path(folder), CHOICE, VIEW), follower := following(40))) as saver:
+        saver.send(report()._replace(commands=follower.take_applied()))
+        wait_until(Path(folder, "targets", "1.target").exists)
+    print(resumed(Path(folder)))
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"), [("ro,size=2m", "Read-only file system"), ("nr_blocks=1", "No space left")]
+)
+def test_a_bad_disk_is_reported_and_the_target_saved_once_it_mends(tmp_path, options, reason):
+    disk = in_namespace("mount", f"mount -t tmpfs -o {options} small {tmp_path}")
+    with python("-c", f"import test_saved_target as t; t.save_on_a_bad_disk('{tmp_path}')", prefix=disk) as child:
+        out, err = child.communicate(timeout=2 * PATIENCE_SECONDS)
+    assert reason in err
+    assert out == "{1: 40.0}\n"

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+from edgetrack.tracking.methods import boosted, curves, fields, gramil, lookup
+
+BUILDERS = {
+    f"{module.__name__}.{name}": (module, builder.__wrapped__)
+    for module in (boosted, curves, fields, gramil)
+    for name, builder in vars(module).items()
+    if name.endswith("_table") and builder.__module__ == module.__name__
+}
+
+
+@pytest.mark.parametrize("name", BUILDERS)
+@pytest.mark.parametrize("error", [-1e-9, 1e-9])
+def test_a_maths_librarys_last_bit_changes_no_entry(name, error, monkeypatch):
+    module, build = BUILDERS[name]
+    exact, rounded = build(), lookup.rounded
+    for owner in (lookup, module):
+        monkeypatch.setattr(owner, "rounded", lambda values: rounded(values + error), raising=False)
+    assert np.array_equal(build(), exact)
