@@ -106,10 +106,9 @@ install_packages() {
         fail "apt could not install ${missing[*]} (python3-picamera2 comes from Raspberry Pi's archive)"
 }
 
-# The probes serve only the tests, and would double the time to compile.
 pack_source() {
     tar --create --directory "$SOURCE" --sort=name --mtime=@0 --owner=0 --group=0 --mode=u=rwX,go=rX \
-        --exclude=__pycache__ --exclude='*.so' --exclude='probe*.pyx' \
+        --exclude=__pycache__ --exclude='*.so' \
         pyproject.toml setup.py MANIFEST.in README.md cython_src edgetrack
 }
 

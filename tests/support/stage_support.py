@@ -1,26 +1,17 @@
-"""What the stage tests share: each probe in every build that this CPU runs, and the twins of the simplest steps."""
-
-import importlib
+"""What the stage tests share: the twins of the simplest steps."""
 
 import numpy as np
 import pytest
+from probes import load_probe
 
-from edgetrack.tracking import _native
 from edgetrack.tracking.methods import fields
 from edgetrack.tracking.methods.curves import curve_table
 
 LANES, NODE, PIXEL, UNIT = 16, 256, 65536, 4096
-BUILDS = ["baseline", "wide"] if _native.load("cpu").runs_wide_build() else ["baseline"]
-FIELDS = _native.load("probe_fields").CONSTANTS
+FIELDS = load_probe("probe_fields").CONSTANTS
 
 # Components, and the target's width and height: the smallest layout, leftover components, and the thinnest and largest.
 layouts = pytest.mark.parametrize("shape", [(4, 1, 1), (14, 2, 3), (30, 5, 4), (100, 9, 1)], ids=str)
-
-
-def in_each_build(module):
-    """Decorate a test that takes the module as `probe`."""
-    probes = [importlib.import_module(f"edgetrack.tracking._native.{build}_{module}") for build in BUILDS]
-    return pytest.mark.parametrize("probe", probes, ids=BUILDS)
 
 
 def new_stages(probe, shape):

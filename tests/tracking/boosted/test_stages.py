@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from probes import load_probe
 
-from edgetrack.tracking import _native
 from edgetrack.tracking.methods.boosted import RECIPES, BagModel, Probability, layer_table, spread_table
 from edgetrack.tracking.methods.curves import curve_table
 
-probe = _native.load("probe_boosted")
+probe = load_probe("probe_boosted")
 
 ONE, SCORE_ONE, GREY_LEVEL = 2**16, 2**9, 8
 POSITIVES, MARGIN = 25, 50

@@ -1,5 +1,6 @@
 import numpy as np
-from stage_support import LANES, NODE, block, cell_sums, corner_differences, in_each_build, integral_of
+from probes import in_each_build
+from stage_support import LANES, NODE, block, cell_sums, corner_differences, integral_of
 
 pytestmark = in_each_build("probe_common")
 TILES = np.random.default_rng(0).integers(0, 253, (43, 38, LANES))

@@ -1,7 +1,7 @@
 import math
 
 import numpy as np
-from stage_support import in_each_build
+from probes import in_each_build
 
 pytestmark = in_each_build("probe_common")
 

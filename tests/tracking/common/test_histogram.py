@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from stage_support import LANES, in_each_build, integral_of
+from probes import in_each_build
+from stage_support import LANES, integral_of
 
 from edgetrack.tracking.methods import fields, lookup
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from probes import load_probe
 
-from edgetrack.tracking import _native
 from edgetrack.tracking.methods.curves import curve_table
 
-probe = _native.load("probe_gramil")
+probe = load_probe("probe_gramil")
 ONE = 2**16
 
 

@@ -1,5 +1,6 @@
 import pytest
-from stage_support import PIXEL, in_each_build
+from probes import in_each_build
+from stage_support import PIXEL
 
 pytestmark = in_each_build("probe_common")
 

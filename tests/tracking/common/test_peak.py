@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from stage_support import in_each_build
+from probes import in_each_build
 
 pytestmark = in_each_build("probe_common")
 

@@ -2,10 +2,9 @@ from collections import Counter
 from itertools import product
 
 import pytest
+from probes import load_probe
 
-from edgetrack.tracking import _native
-
-probe = _native.load("probe_gramil")
+probe = load_probe("probe_gramil")
 
 
 @pytest.mark.parametrize(("radius", "spacing"), [(1, 1), (2, 1), (4, 1), (11, 2), (9, 3)])

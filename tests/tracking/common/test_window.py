@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from stage_support import PIXEL, in_each_build, placement
+from probes import in_each_build
+from stage_support import PIXEL, placement
 
 pytestmark = in_each_build("probe_common")
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from probes import in_each_build
 from stage_support import (
     FIELDS,
     LANES,
@@ -7,7 +8,6 @@ from stage_support import (
     UNIT,
     block,
     cell_sums,
-    in_each_build,
     layouts,
     new_stages,
     point,

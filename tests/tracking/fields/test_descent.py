@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from stage_support import FIELDS, UNIT, in_each_build, layouts, new_stages, patches, point
+from probes import in_each_build
+from stage_support import FIELDS, UNIT, layouts, new_stages, patches, point
 
 pytestmark = [in_each_build("probe_fields"), layouts]
 X, Y = 3.25, 4.5

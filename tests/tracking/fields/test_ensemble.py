@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from stage_support import FIELDS, block, in_each_build, layouts, new_stages
+from probes import in_each_build
+from stage_support import FIELDS, block, layouts, new_stages
 
 pytestmark = [in_each_build("probe_fields"), layouts]
 TAP = FIELDS["TAP"]

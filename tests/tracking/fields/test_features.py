@@ -1,5 +1,6 @@
 import numpy as np
-from stage_support import FIELDS, LANES, in_each_build, layouts, new_stages, random_tiles
+from probes import in_each_build
+from stage_support import FIELDS, LANES, layouts, new_stages, random_tiles
 
 from edgetrack.tracking.methods import fields
 

@@ -1,5 +1,6 @@
 import numpy as np
-from stage_support import FIELDS, in_each_build
+from probes import in_each_build
+from stage_support import FIELDS
 
 pytestmark = in_each_build("probe_fields")
 

@@ -1,5 +1,6 @@
 import pytest
-from stage_support import FIELDS, in_each_build, new_stages
+from probes import in_each_build
+from stage_support import FIELDS, new_stages
 
 from edgetrack.tracking.methods import MAX_COMPONENTS, MIN_COMPONENTS
 

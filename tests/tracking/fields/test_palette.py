@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from stage_support import FIELDS, LANES, in_each_build, layouts, new_stages, placement, point
+from probes import in_each_build
+from stage_support import FIELDS, LANES, layouts, new_stages, placement, point
 
 pytestmark = [in_each_build("probe_fields"), layouts]
 LEVELS = FIELDS["CHROMA_LEVELS"]

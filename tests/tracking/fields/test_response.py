@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from stage_support import FIELDS, UNIT, in_each_build, integral_of, layouts, new_stages, patches, random_tiles
+from probes import in_each_build
+from stage_support import FIELDS, UNIT, integral_of, layouts, new_stages, patches, random_tiles
 
 pytestmark = [in_each_build("probe_fields"), layouts]
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from stage_support import FIELDS, LANES, PIXEL, in_each_build, integral_of, point
+from probes import in_each_build
+from stage_support import FIELDS, LANES, PIXEL, integral_of, point
 
 pytestmark = in_each_build("probe_fields")
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from probes import in_each_build
 from stage_support import (
     FIELDS,
     LANES,
     NODE,
     UNIT,
-    in_each_build,
     integral_of,
     layouts,
     new_stages,

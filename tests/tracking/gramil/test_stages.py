@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from probes import load_probe
 
-from edgetrack.tracking import _native
 from edgetrack.tracking.methods import gramil, lookup
 from edgetrack.tracking.methods.curves import curve_table
 
-probe = _native.load("probe_gramil")
+probe = load_probe("probe_gramil")
 
 BOX, MARGIN, POSITIVES, BINS, NOISE_FLOOR = 18, 14, 10, 9, 64
 SIDE = BOX + 2 * MARGIN
