@@ -3,7 +3,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from app_support import RESULT, in_namespace, output_of, report
+from app_support import RESULT, calling, in_namespace, output_of, report
 
 from edgetrack.outputs.base import OutputError
 from edgetrack.outputs.table import HEADER, TableOutput
@@ -75,7 +75,7 @@ def write_through_disk_faults(folder):
 
 def test_a_live_table_outlives_a_read_only_and_then_full_disk_with_whole_rows(tmp_path):
     disk = in_namespace("mount", f"mount -t tmpfs -o ro,nr_blocks=2 small {tmp_path}")
-    program = f"import test_table; test_table.write_through_disk_faults('{tmp_path}')"
+    program = calling(write_through_disk_faults, str(tmp_path))
     header, *rows = output_of("-c", program, prefix=disk).splitlines(keepends=True)
     assert header == HEADER.decode()
     assert all(row.count(",") == 8 and row.endswith(",0.875\n") for row in rows)

@@ -6,7 +6,17 @@ import threading
 from contextlib import closing
 
 import pytest
-from app_support import PATIENCE_SECONDS, Receiver, free_port, in_namespace, output_of, python, report, wait_until
+from app_support import (
+    PATIENCE_SECONDS,
+    Receiver,
+    calling,
+    free_port,
+    in_namespace,
+    output_of,
+    python,
+    report,
+    wait_until,
+)
 
 from edgetrack.outputs import udp
 from edgetrack.outputs.udp import UdpOutput
@@ -79,7 +89,7 @@ def lose_and_regain_the_network():
 
 
 def test_the_network_down_is_logged_once_and_sending_resumes():
-    program = "import test_udp; test_udp.lose_and_regain_the_network()"
+    program = calling(lose_and_regain_the_network)
     with python("-c", program, prefix=in_namespace("net", "ip link set lo down")) as child:
         out, err = child.communicate(timeout=PATIENCE_SECONDS)
     assert '"seq":100,' in out
@@ -106,5 +116,5 @@ def test_listen_hears_each_kind_of_address(route):
         "ip link set near up && ip address add 192.0.2.1/24 broadcast + dev near && "
         "ip address add fe80::1/64 dev near nodad && ip route add default dev near"
     )
-    printed = output_of("-c", f"import test_udp; test_udp.send_to_listen{route}", prefix=in_namespace("net", network))
+    printed = output_of("-c", calling(send_to_listen, *route), prefix=in_namespace("net", network))
     assert "box 100.0,50.5,40.0,30.2" in printed

@@ -14,7 +14,7 @@ import tracemalloc
 import fake_picamera2
 import numpy as np
 import pytest
-from app_support import PATIENCE_SECONDS, Receiver, free_port, python, wait_until
+from app_support import PATIENCE_SECONDS, Receiver, calling, free_port, python, wait_until
 from fake_picamera2 import moving_square, square_box
 
 import edgetrack
@@ -249,7 +249,7 @@ def run_on_a_fake_camera(hang_at=None):
 
 def camera_process(receiver, folder, hang_at=None):
     outputs = ["--udp", receiver.address, "--output", folder / "t.csv", "--state-directory", folder]
-    return python("-c", f"import test_faults; test_faults.run_on_a_fake_camera({hang_at})", *CAMERA, *outputs)
+    return python("-c", calling(run_on_a_fake_camera, hang_at), *CAMERA, *outputs)
 
 
 @pytest.mark.parametrize(("number", "hang_at"), [(signal.SIGTERM, None), (signal.SIGINT, None), (signal.SIGTERM, 10)])

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from app_support import PATIENCE_SECONDS, in_namespace, python, report, wait_until
+from app_support import PATIENCE_SECONDS, calling, in_namespace, python, report, wait_until
 from control_support import scene
 
 import edgetrack
@@ -94,7 +94,7 @@ def die_while_saving(folder, step):
 @pytest.mark.parametrize("step", ["fsync", "replace"])
 def test_kill_9_in_mid_save_leaves_the_earlier_target(tmp_path, step):
     save(tmp_path, 40)
-    with python("-c", f"import test_saved_target as t; t.die_while_saving('{tmp_path}', '{step}')") as child:
+    with python("-c", calling(die_while_saving, str(tmp_path), step)) as child:
         assert child.wait(PATIENCE_SECONDS) == -signal.SIGKILL
     assert resumed(tmp_path) == {1: 40}
     assert sorted(os.listdir(tmp_path / "targets")) == ["1.target", "index.json"]
@@ -115,7 +115,7 @@ def save_on_a_bad_disk(folder):
 )
 def test_a_bad_disk_is_reported_and_the_target_saved_once_it_mends(tmp_path, options, reason):
     disk = in_namespace("mount", f"mount -t tmpfs -o {options} small {tmp_path}")
-    with python("-c", f"import test_saved_target as t; t.save_on_a_bad_disk('{tmp_path}')", prefix=disk) as child:
+    with python("-c", calling(save_on_a_bad_disk, str(tmp_path)), prefix=disk) as child:
         out, err = child.communicate(timeout=2 * PATIENCE_SECONDS)
     assert reason in err
     assert out == "{1: 40.0}\n"

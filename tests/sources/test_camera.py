@@ -1,12 +1,10 @@
 import builtins
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import fake_picamera2
 import numpy as np
 import pytest
+from app_support import output_of
 from fake_picamera2 import JUNK, Clock, Sensor
 
 from edgetrack.sources import camera as camera_module
@@ -286,8 +284,8 @@ def test_time_is_on_the_monotonic_clock(monkeypatch):
 
 def test_opencv_is_never_imported():
     program = (
-        "import sys; sys.path.append('tests'); import fake_picamera2; fake_picamera2.install()\n"
+        "import sys, fake_picamera2; fake_picamera2.install()\n"
         "from edgetrack.sources.camera import Camera\n"
-        "with Camera().borrow(): assert 'cv2' not in sys.modules"
+        "with Camera().borrow(): print('cv2' in sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[2], check=True)
+    assert output_of("-c", program) == "False\n"

@@ -140,9 +140,10 @@ def test_a_stream_reports_a_fault_and_comes_back(tmp_path, monkeypatch, scheme, 
 
 @pytest.mark.parametrize(("scheme", "handler"), [("http", Mjpeg), ("rtsp", Rtsp)])
 def test_a_refused_password_is_printed_by_nobody(scheme, handler):
+    # The source is opened before this file is loaded, so that edgetrack is the first to import OpenCV.
     program = (
-        "import os, sys; os.dup2(1, 2); from edgetrack.sources.replay import open_replay\n"
-        "source = open_replay(sys.argv[1]); import test_stream; print(test_stream.outcome(source)); source.close()"
+        "import os, runpy, sys; os.dup2(1, 2); from edgetrack.sources.replay import open_replay\n"
+        f"source = open_replay(sys.argv[1]); print(runpy.run_path({__file__!r})['outcome'](source)); source.close()"
     )
     with serving(handler, b"") as server:
         printed = output_of("-c", program, f"{scheme}://admin:secret@{server.host}/live?password=secret")

@@ -69,6 +69,11 @@ def python(*arguments, prefix=(), **environment):
             child.kill()
 
 
+def calling(function, *arguments):
+    """A program for `python("-c", ...)` that calls a test file's function. Test files cannot be imported by name."""
+    return f"import runpy; runpy.run_path({function.__code__.co_filename!r})[{function.__name__!r}](*{arguments!r})"
+
+
 def output_of(*arguments, **options):
     with python(*arguments, **options) as child:
         out, err = child.communicate(timeout=PATIENCE_SECONDS)
