@@ -19,16 +19,16 @@ from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
-from engine_follower import EngineFollower
+from engine_adapter import EngineAdapter
 
 from edgetrack.cli.comparison import Parser, progress, typed
 from edgetrack.cli.values import whole
-from edgetrack.evaluation.contenders import Contender
+from edgetrack.evaluation.adapters import TrackerSpec
+from edgetrack.evaluation.clips import find_clips
 from edgetrack.evaluation.cover import COVER
-from edgetrack.evaluation.labels import find_clips
+from edgetrack.evaluation.markdown import counted, table
 from edgetrack.evaluation.playback import play_clip
-from edgetrack.evaluation.results import Record, grouped, records_of, set_score
-from edgetrack.evaluation.tables import counted, table
+from edgetrack.evaluation.results import RunResult, grouped, results_of, set_score
 from edgetrack.evaluation.variations import VARIATIONS
 from edgetrack.tracking import _native
 from edgetrack.tracking.methods import fields, preset_components
@@ -80,15 +80,15 @@ def compiled(constants: dict[str, int], folder: Path) -> ModuleType:
     return module
 
 
-def follower(module: ModuleType, variant: Variant, seed: int) -> EngineFollower:
+def follower(module: ModuleType, variant: Variant, seed: int) -> EngineAdapter:
     gains = fields.gain_table().copy()
     gains[:, variant.silenced_lanes] = 0
     tables = fields.gradient_table(), fields.tone_table(), fields.colour_table(), gains, curve_table()
-    return EngineFollower(module.Fields(preset_components("fields", "balanced"), seed, *tables))
+    return EngineAdapter(module.Fields(preset_components("fields", "balanced"), seed, *tables))
 
 
-def row(name: str, runs: list[Record], whole_method: list[Record]) -> list[str]:
-    def clip_means(records: list[Record]) -> np.ndarray:
+def row(name: str, runs: list[RunResult], whole_method: list[RunResult]) -> list[str]:
+    def clip_means(records: list[RunResult]) -> np.ndarray:
         played = [record for record in records if record.variation != COVER]
         return np.array([np.mean([r.score.auc for r in of_clip]) for of_clip in grouped(played, "clip").values()])
 
@@ -105,10 +105,10 @@ def measure(options: argparse.Namespace) -> int:
         for number, (name, variant) in enumerate(VARIANTS.items()):
             progress(f"compiling without {name}")
             module = compiled(variant.constants, Path(scratch, str(number)))
-            contenders += [Contender(name, partial(follower, module, variant, s), s) for s in range(options.seeds)]
+            contenders += [TrackerSpec(name, partial(follower, module, variant, s), s) for s in range(options.seeds)]
     for clip in clips:
         progress(clip.name)
-        records += records_of(clip.name, play_clip(clip, contenders, (*VARIATIONS, COVER)))
+        records += results_of(clip.name, play_clip(clip, contenders, (*VARIATIONS, COVER)))
     by_variant = grouped(records, "tracker")
     title = f"{counted(len(clips), 'clip')}, {counted(options.seeds, 'seed')}; ± is the standard error over clips"
     header = ["without", "AUC", "AUC, all variations", "change", "cover test"]

@@ -9,12 +9,12 @@ from pathlib import Path
 import edgetrack
 from edgetrack.cli.comparison import Parser, progress, typed
 from edgetrack.cli.values import whole
-from edgetrack.evaluation.contenders import own_contenders
-from edgetrack.evaluation.labels import find_clips
+from edgetrack.evaluation.adapters import edgetrack_specs
+from edgetrack.evaluation.clips import find_clips
+from edgetrack.evaluation.markdown import counted, machine_line, micros, table
 from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.plots import new_figure
-from edgetrack.evaluation.results import grouped, records_of, set_score
-from edgetrack.evaluation.tables import counted, machine_line, micros, table
+from edgetrack.evaluation.results import grouped, results_of, set_score
 from edgetrack.sources.demo import Demo
 from edgetrack.tracking.methods import MAX_COMPONENTS, MIN_COMPONENTS, preset_components
 
@@ -33,13 +33,13 @@ def measure(options: argparse.Namespace) -> int:
     options.plot.parent.mkdir(parents=True, exist_ok=True)
     presets = {preset_components(options.method, preset): preset for preset in edgetrack.PRESETS}
     counts = sorted(set(options.components or (*COUNTS, *presets)))
-    contenders = own_contenders([options.method], components=counts, seeds=range(options.seeds))
+    specs = edgetrack_specs([options.method], components=counts, seeds=range(options.seeds))
     clips = find_clips(options.folder)
-    records = []
+    results = []
     for clip in clips:
         progress(clip.name)
-        records += records_of(clip.name, play_clip(clip, contenders))
-    scores = [set_score(runs) for runs in grouped(records, "tracker").values()]
+        results += results_of(clip.name, play_clip(clip, specs))
+    scores = [set_score(runs) for runs in grouped(results, "tracker").values()]
     memory = [tracker_kilobytes(options.method, count) for count in counts]
 
     rows = [

@@ -25,7 +25,7 @@ import numpy as np
 import edgetrack
 from edgetrack import acquire
 from edgetrack.cli.main import main as command
-from edgetrack.evaluation.tables import machine_line, micros, table
+from edgetrack.evaluation.markdown import machine_line, micros, table
 from edgetrack.sources.demo import RATE, Demo
 from edgetrack.tracking.frames import Box
 

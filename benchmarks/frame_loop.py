@@ -19,14 +19,14 @@ from memory import megabytes
 
 import edgetrack
 from edgetrack.commands import Command
-from edgetrack.control.desk import Desk
+from edgetrack.control.bridge import ControlBridge
 from edgetrack.control.server import Server
-from edgetrack.evaluation.tables import table
+from edgetrack.evaluation.markdown import table
+from edgetrack.outputs.csv_file import CsvOutput
 from edgetrack.outputs.status import SystemdStatus
-from edgetrack.outputs.table import TableOutput
 from edgetrack.outputs.udp import UdpOutput
 from edgetrack.pipeline import loop
-from edgetrack.pipeline.track_manager import Follower
+from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.base import CameraDownError, Capture
 from edgetrack.sources.demo import Demo
 from edgetrack.system import logs
@@ -74,7 +74,7 @@ class Ages(list):
         self.append(time.monotonic() - report.captured)
 
 
-def service_loop(source, csv, folder, stack, ages=None, desk=None):
+def service_loop(source, csv, folder, stack, ages=None, bridge=None):
     """A loop with every output that a service has, sending to sockets of our own that nobody reads."""
     receiver = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     receiver.bind(("127.0.0.1", 0))
@@ -82,17 +82,17 @@ def service_loop(source, csv, folder, stack, ages=None, desk=None):
     manager.bind(f"{folder}/notify")
     outputs = [
         UdpOutput([receiver.getsockname()]),
-        TableOutput(csv, "overwrite", True),
+        CsvOutput(csv, "overwrite", True),
         SystemdStatus(f"{folder}/notify"),
     ]
     for output in outputs:
         stack.callback(output.close)
     if ages is not None:
         outputs.insert(1, ages)
-    if desk:
-        outputs.append(desk)
-    follower = Follower(edgetrack.Tracker, [Command("add", box=source.demo.box)])
-    return loop.Loop(source, follower, outputs, threading.Event(), live=True, service=True, remote=desk)
+    if bridge:
+        outputs.append(bridge)
+    manager = TrackManager(edgetrack.Tracker, [Command("add", box=source.demo.box)])
+    return loop.Loop(source, manager, outputs, threading.Event(), live=True, service=True, remote=bridge)
 
 
 def timings(folder, stack, frames):
@@ -134,9 +134,9 @@ def stall(access, _):
 def watching(folder, stack, frames):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         address = spare.getsockname()
-    desk, ages = Desk(pausable=False), Ages()
-    server = stack.enter_context(contextlib.closing(Server(desk, address, Path(folder))))
-    watched = service_loop(PacedDemo(), Path(folder, "track.csv"), folder, stack, ages, desk)
+    bridge, ages = ControlBridge(pausable=False), Ages()
+    server = stack.enter_context(contextlib.closing(Server(bridge, address, Path(folder))))
+    watched = service_loop(PacedDemo(), Path(folder, "track.csv"), folder, stack, ages, bridge)
     processes = multiprocessing.get_context("spawn")
     audiences = {"nobody": (), "two viewers and a stalled client": (view, view, stall)}
     delays, served = {name: [] for name in audiences}, dict.fromkeys(audiences, 0)
@@ -159,7 +159,7 @@ def watching(folder, stack, frames):
         for client in clients:
             client.terminate()
             client.join()
-    desk.close()
+    bridge.close()
     rows = [
         [name, str(served[name]), *(f"{value * 1e3:.2f}" for value in np.percentile(each, [50, 99]))]
         for name, each in delays.items()

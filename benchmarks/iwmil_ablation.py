@@ -8,15 +8,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from engine_follower import EngineFollower
+from engine_adapter import EngineAdapter
 
 from edgetrack.cli.comparison import Parser, progress, typed
 from edgetrack.cli.values import whole
-from edgetrack.evaluation.contenders import Contender
-from edgetrack.evaluation.labels import find_clips
+from edgetrack.evaluation.adapters import TrackerSpec
+from edgetrack.evaluation.clips import find_clips
+from edgetrack.evaluation.markdown import counted, table
 from edgetrack.evaluation.playback import play_clip
-from edgetrack.evaluation.results import grouped, records_of, set_score
-from edgetrack.evaluation.tables import counted, table
+from edgetrack.evaluation.results import grouped, results_of, set_score
 from edgetrack.tracking.methods import preset_components
 from edgetrack.tracking.methods.boosted import RECIPES, Recipe, recipe_engine
 
@@ -31,23 +31,23 @@ VARIANTS = {
 }
 
 
-def follower(recipe: Recipe, seed: int) -> EngineFollower:
-    return EngineFollower(recipe_engine(recipe, preset_components("wmil", "balanced"), seed))
+def adapter(recipe: Recipe, seed: int) -> EngineAdapter:
+    return EngineAdapter(recipe_engine(recipe, preset_components("wmil", "balanced"), seed))
 
 
 def measure(options: argparse.Namespace) -> int:
-    contenders = [
-        Contender(name, partial(follower, recipe, seed), seed)
+    specs = [
+        TrackerSpec(name, partial(adapter, recipe, seed), seed)
         for name, recipe in VARIANTS.items()
         for seed in range(options.seeds)
     ]
     clips = find_clips(options.folder)
-    records = []
+    results = []
     for clip in clips:
         progress(clip.name)
-        records += records_of(clip.name, play_clip(clip, contenders))
+        results += results_of(clip.name, play_clip(clip, specs))
 
-    by_variant = grouped(records, "tracker")
+    by_variant = grouped(results, "tracker")
     by_seed = {
         name: np.array([set_score(of_seed).auc for of_seed in grouped(runs, "seed").values()])
         for name, runs in by_variant.items()

@@ -12,12 +12,12 @@ import numpy as np
 
 import edgetrack
 from edgetrack.cli.comparison import Parser, progress
+from edgetrack.evaluation.clips import find_clips
 from edgetrack.evaluation.cover import covered
 from edgetrack.evaluation.label_files import Boxes
-from edgetrack.evaluation.labels import find_clips
+from edgetrack.evaluation.markdown import table
 from edgetrack.evaluation.playback import open_footage
 from edgetrack.evaluation.scores import centres, overlaps
-from edgetrack.evaluation.tables import table
 from edgetrack.tracking.frames import Pixels
 
 SEEN, ABSENT, GRACE, STILL = 30, 1000, 3, 3000

@@ -13,7 +13,7 @@ from pathlib import Path
 import edgetrack
 from edgetrack.cli.comparison import Parser, typed
 from edgetrack.cli.values import whole
-from edgetrack.evaluation.tables import table
+from edgetrack.evaluation.markdown import table
 from edgetrack.sources.demo import Demo
 
 REPEATS = 5

@@ -6,6 +6,8 @@ from edgetrack.tracking.frames import Box
 
 MAX_TARGETS = 8
 MAX_ID = 2**16 - 1
+MAX_FRAME_GAP_SECONDS = 0.3
+"""Across a longer gap between the frames that a command names, the object is re-detected instead of tracked."""
 
 
 class Command(NamedTuple):
@@ -27,7 +29,7 @@ class Command(NamedTuple):
 
 
 class CommandError(ValueError):
-    """A sound command does not fit the moment. Nothing has changed."""
+    """A well-formed command cannot be applied in the present state. Nothing has changed."""
 
 
 class UnknownTargetError(CommandError):

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 import edgetrack
-from edgetrack.outputs.video import COLOURS, Mark, annotate
+from edgetrack.outputs.video import COLOURS, Annotation, annotate
 from edgetrack.sources.demo import RATE, Demo
 
 FRAMES = 150
@@ -48,7 +48,9 @@ def main() -> None:
     if story != ["tracking", "lost", "tracking"]:
         sys.exit(f"the target should be lost once and found again, but the states were {story}")
 
-    pictures = [Image.fromarray(annotate(frame, [Mark(1, result)])[..., ::-1]) for frame, result in run[::SHOW_EVERY]]
+    pictures = [
+        Image.fromarray(annotate(frame, [Annotation(1, result)])[..., ::-1]) for frame, result in run[::SHOW_EVERY]
+    ]
     palette = shared_palette(pictures)
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
     output.parent.mkdir(parents=True, exist_ok=True)

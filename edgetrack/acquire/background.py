@@ -1,4 +1,4 @@
-"""What a still camera usually sees, and which cells of a thumbnail differ from it."""
+"""Background subtraction on a thumbnail, for a still camera: a running mean of each cell's grey level."""
 
 import math
 from typing import TYPE_CHECKING, Any
@@ -12,15 +12,15 @@ if TYPE_CHECKING:
 
 _LEAST_CONTRAST = 10.0  # Grey levels.
 _NOISE_MARGIN = 5.0  # Times the median difference, which is two thirds of a standard deviation.
-_SHAKE_MARGIN = 3.0
+_SHAKE_MARGIN = 3.0  # Times the difference that the measured shake makes at a cell's gradient.
 _BLACK = 8.0  # Added before taking ratios, which near black would be all noise.
 _LARGEST_CHANGE = 0.5  # Of all cells. More is a new scene.
-_LEAST_DRIFT = 3.5  # Grey levels.
-_STILL_SECONDS = 1.0
-_LEARNING_SECONDS = 1.5
-_PARKED_SECONDS = 3.0
-_BETWEEN_VISITS_SECONDS = 0.35
-_VISIT_MEMORY_SECONDS = 10.0
+_LEAST_DRIFT = 3.5  # Grey levels of median difference from the model, below which the camera counts as still.
+_STILL_SECONDS = 1.0  # No change is reported for this long after a pan.
+_LEARNING_SECONDS = 1.5  # The time constant of the running mean.
+_ABSORB_SECONDS = 3.0  # A changed cell that holds one level for this long becomes background.
+_ONSET_GAP_SECONDS = 0.35  # A change counts as a new onset after this long without one.
+_ONSET_MEMORY_SECONDS = 10.0  # The time constant with which a cell's count of onsets decays.
 _SHARPNESS = 0.35  # An outline climbs this much of its contrast in one cell.
 _TRANSPARENCY = 0.6  # The correlation of texture above which the background shows through.
 _SPARSE = np.s_[::3, ::3]  # Enough cells for a median.
@@ -31,79 +31,81 @@ Region = tuple[slice, slice]
 class Background:
     def __init__(self, levels: Levels, time: float) -> None:
         self.time, self._noise = time, 0.0
-        self._latest, self._turned_at = levels, -math.inf
+        self._latest, self._panned_at = levels, -math.inf
         self._changed: Mask = np.zeros(levels.shape, bool)
-        # Each cell has a usual level and a rival, the one that it now holds, and how long each has been seen.
-        self._usual, self._usual_seconds = levels.copy(), np.zeros_like(levels)
-        self._rival, self._rival_seconds = levels.copy(), np.zeros_like(levels)
-        self._visits, self._calm_seconds = np.zeros_like(levels), np.full_like(levels, math.inf)
+        # Per cell, as (rows, columns): the background level, the candidate level that may replace it,
+        # and the seconds for which each has been seen.
+        self._model, self._model_seconds = levels.copy(), np.zeros_like(levels)
+        self._candidate, self._candidate_seconds = levels.copy(), np.zeros_like(levels)
+        self._onsets, self._unchanged_seconds = np.zeros_like(levels), np.full_like(levels, math.inf)
 
     def compare(self, levels: Levels, time: float) -> Mask:
         """Return the cells that light, noise and shake do not explain, and learn from the others."""
-        gain = _median((levels[_SPARSE] + _BLACK) / (self._usual[_SPARSE] + _BLACK))
-        for model in (self._usual, self._rival):
-            model *= gain
-            model += _BLACK * (gain - 1)
-        distance = np.abs(levels - self._usual)
+        gain = _median((levels[_SPARSE] + _BLACK) / (self._model[_SPARSE] + _BLACK))
+        for stored in (self._model, self._candidate):
+            stored *= gain
+            stored += _BLACK * (gain - 1)
+        distance = np.abs(levels - self._model)
         tolerance = self._tolerance(distance)
         changed: Mask = distance > tolerance
         changed &= _neighbours(changed) >= 4
         if np.count_nonzero(changed) > _LARGEST_CHANGE * changed.size:
-            self._usual[:], self._usual_seconds[:], changed[:] = levels, 0, False
-        # Noise and shake keep a picture nearer to the usual one than to the last. A camera that turns does not.
+            self._model[:], self._model_seconds[:], changed[:] = levels, 0, False
+        # Under noise and shake a frame is nearer to the model than to the last frame. During a pan it is not.
         if _median(distance[_SPARSE]) > max(
             _LEAST_DRIFT, 0.9 * _median(np.abs(levels[_SPARSE] - self._latest[_SPARSE]))
         ):
-            self._turned_at = time
+            self._panned_at = time
         self._latest, self._changed = levels, changed
         self._learn(tolerance, time - self.time)
         self.time = time
-        return changed & (time - self._turned_at > _STILL_SECONDS)
+        return changed & (time - self._panned_at > _STILL_SECONDS)
 
-    def is_restless(self, region: Region) -> bool:
+    def is_flickering(self, region: Region) -> bool:
         """Whether the changed cells here have come and gone before, as under a branch."""
-        return _median(self._visits[region][self._changed[region]]) > 1.5
+        return _median(self._onsets[region][self._changed[region]]) > 1.5
 
-    def is_light(self, region: Region) -> bool:
+    def is_lighting_change(self, region: Region) -> bool:
         """Whether the change here is a shadow or a beam: it has no outline, or the background shows through it."""
         around = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in region)
-        seen, usual = (np.log(np.maximum(levels[around], 0) + _BLACK) for levels in (self._latest, self._usual))
-        seen_steps, usual_steps = np.subtract(*_pairs(seen)), np.subtract(*_pairs(usual))
+        seen, model = (np.log(np.maximum(levels[around], 0) + _BLACK) for levels in (self._latest, self._model))
+        seen_steps, model_steps = np.subtract(*_pairs(seen)), np.subtract(*_pairs(model))
         noise = 2 * self._noise / np.exp(np.minimum(*_pairs(seen)))  # The deviation that it gives each step.
-        new_steps = np.minimum(np.abs(seen_steps), np.abs(seen_steps - usual_steps)) - 2 * noise
+        new_steps = np.minimum(np.abs(seen_steps), np.abs(seen_steps - model_steps)) - 2 * noise
         outline = np.sort(new_steps)[-1 - sum(seen.shape) // 3]  # Not the steepest few, which noise can make.
-        if outline < _SHARPNESS * _median(np.abs(seen - usual)[self._changed[around]]):
+        if outline < _SHARPNESS * _median(np.abs(seen - model)[self._changed[around]]):
             return True
         inside = np.logical_and(*_pairs(_neighbours(self._changed[around]) == 9))
-        seen_steps, usual_steps = seen_steps[inside], usual_steps[inside]
+        seen_steps, model_steps = seen_steps[inside], model_steps[inside]
         texture = max((seen_steps**2 - noise[inside] ** 2).sum(), (seen_steps**2).sum() / 2)
-        likeness = _TRANSPARENCY * math.sqrt(texture * (usual_steps**2).sum())
-        return seen_steps.size >= 8 and bool((seen_steps * usual_steps).sum() > likeness)
+        threshold = _TRANSPARENCY * math.sqrt(texture * (model_steps**2).sum())
+        return seen_steps.size >= 8 and bool((seen_steps * model_steps).sum() > threshold)
 
     def _learn(self, tolerance: Levels, interval: float) -> None:
         levels, changed = self._latest, self._changed
-        stirred = np.abs(levels - self._rival) > tolerance
-        np.copyto(self._rival, levels, where=stirred)
-        self._rival_seconds += interval
-        self._rival_seconds[stirred] = 0
-        self._usual_seconds += ~changed * np.float32(interval)
-        # What has stopped joins the background, and so, sooner, does the gap left by what moved from the start.
-        parked = changed & (self._rival_seconds > np.minimum(self._usual_seconds, _PARKED_SECONDS))
-        np.copyto(self._usual_seconds, self._rival_seconds, where=parked)
+        moved = np.abs(levels - self._candidate) > tolerance
+        np.copyto(self._candidate, levels, where=moved)
+        self._candidate_seconds += interval
+        self._candidate_seconds[moved] = 0
+        self._model_seconds += ~changed * np.float32(interval)
+        # An object that stops becomes background. A cell whose model is young is replaced sooner, which clears
+        # the ghost of an object that was already in the first frame.
+        absorbed = changed & (self._candidate_seconds > np.minimum(self._model_seconds, _ABSORB_SECONDS))
+        np.copyto(self._model_seconds, self._candidate_seconds, where=absorbed)
         rate = (_neighbours(changed) == 0) * np.float32(1 - math.exp(-interval / _LEARNING_SECONDS))
-        rate[parked] = 1
-        self._usual += rate * (levels - self._usual)
+        rate[absorbed] = 1
+        self._model += rate * (levels - self._model)
 
-        self._visits *= math.exp(-interval / _VISIT_MEMORY_SECONDS)
-        self._visits += changed & (self._calm_seconds > _BETWEEN_VISITS_SECONDS)
-        self._calm_seconds += interval
-        self._calm_seconds[changed] = 0
+        self._onsets *= math.exp(-interval / _ONSET_MEMORY_SECONDS)
+        self._onsets += changed & (self._unchanged_seconds > _ONSET_GAP_SECONDS)
+        self._unchanged_seconds += interval
+        self._unchanged_seconds[changed] = 0
 
     def _tolerance(self, distance: Levels) -> Levels:
-        """Noise changes all cells alike, and shake changes each by its slope. Both are measured in this frame."""
+        """Each cell's threshold in grey levels: noise is the same everywhere, and shake grows with the gradient."""
         slope = np.ones_like(distance)
-        slope[1:-1] += np.abs(self._usual[2:] - self._usual[:-2])
-        slope[:, 1:-1] += np.abs(self._usual[:, 2:] - self._usual[:, :-2])
+        slope[1:-1] += np.abs(self._model[2:] - self._model[:-2])
+        slope[:, 1:-1] += np.abs(self._model[:, 2:] - self._model[:, :-2])
         slopes, distances = slope[_SPARSE], distance[_SPARSE]
         typical = _median(slopes)
         noise = self._noise = _median(distances[slopes <= typical])

@@ -13,7 +13,7 @@ _CELLS = 32
 
 
 class Centre:
-    """Watches the mean brightness. A scene that never calms down is taken as it is."""
+    """Waits until the mean brightness is steady, but for no longer than LONGEST_SETTLING_SECONDS."""
 
     def __init__(self) -> None:
         self.reset()

@@ -1,7 +1,7 @@
-"""Take the first thing that travels across a still camera's view.
+"""A motion detector for a still camera: background subtraction, then blobs linked into short tracklets.
 
-A patch that differs from the background is not enough. It must keep its size while both of its ends move the
-same way, for farther than a branch sways, over ground that is usually calm, and it must hide what is behind it.
+A blob that differs from the background is not enough. It must keep its size while opposite edges move the
+same way, for farther than a branch sways, over cells that do not flicker, and it must not be a shadow or a light.
 """
 
 import math
@@ -14,24 +14,24 @@ from edgetrack.acquire.thumbnail import Mask, thumbnail
 from edgetrack.tracking.frames import Box, Frame, frame_size
 
 WATCHING_SECONDS = 2.0
-"""Nothing is chosen sooner: exposure has to settle, and what sways has to show itself."""
+"""Nothing is chosen sooner: exposure has to settle, and swaying plants have to be seen to flicker."""
 
-_CELLS = 120
-_LOOK_SECONDS = 0.06
+_CELLS = 120  # Along the thumbnail's longer side.
+_SAMPLE_SECONDS = 0.06  # Frames that come sooner after the last one used are skipped.
 _LONGEST_PAUSE_SECONDS = 5.0
-_WIDEST_GAP = 2  # In cells, within one patch.
-_MOST_PATCHES = 24
-_LIMB = 0.25  # A row or column with less than this share of the fullest one's cells is left out of the box.
-_TRAIL_SECONDS = 6.0
-_LEAST_LOOKS = 5
+_WIDEST_GAP = 2  # In cells, within one blob.
+_MAX_BLOBS = 24
+_MIN_FILL = 0.25  # A row or column with less than this share of the fullest one's cells is left out of the box.
+_TRACKLET_SECONDS = 6.0
+_MIN_SAMPLES = 5
 _LEAST_TRAVEL = 0.1  # Of the frame's longer side.
-_TRAVEL_PER_SIDE = 0.5  # Of the side of a square as large as the patch.
-_STRAIGHTNESS = 0.7
+_TRAVEL_PER_SIDE = 0.5  # Of the side of a square as large as the blob.
+_STRAIGHTNESS = 0.7  # The least ratio of displacement to path length.
 _GROWTH = 1.5  # The most that a side may change and still count as the same, besides a cell at each end.
 
 
-class _Sighting(NamedTuple):
-    """A patch, in cells."""
+class _Blob(NamedTuple):
+    """The bounding box of a group of changed cells, in cells, and when it was seen."""
 
     left: int
     top: int
@@ -39,7 +39,7 @@ class _Sighting(NamedTuple):
     bottom: int
     time: float
     path: float = 0.0
-    """How far its centre has moved in all, along its trail."""
+    """How far its centre has moved in all, along its tracklet."""
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -57,14 +57,14 @@ class _Sighting(NamedTuple):
     def region(self) -> Region:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def distance(self, other: "_Sighting") -> float:
+    def distance(self, other: "_Blob") -> float:
         return math.dist(self.centre, other.centre)
 
-    def resembles(self, other: "_Sighting") -> bool:
+    def resembles(self, other: "_Blob") -> bool:
         return all(max(pair) <= _GROWTH * min(pair) + 2 for pair in zip(self.sides, other.sides, strict=True))
 
-    def travel(self, earlier: "_Sighting") -> float:
-        """Only what opposite edges share counts, so growing is not travelling."""
+    def travel(self, earlier: "_Blob") -> float:
+        """The displacement in cells that opposite edges have in common, so that growth does not count as motion."""
         across = sorted((0, self.left - earlier.left, self.right - earlier.right))[1]
         down = sorted((0, self.top - earlier.top, self.bottom - earlier.bottom))[1]
         return math.hypot(across, down)
@@ -76,60 +76,64 @@ class Motion:
 
     def reset(self) -> None:
         self._background: Background | None = None
-        self._trails: list[list[_Sighting]] = []
+        self._tracklets: list[list[_Blob]] = []
         self._size, self._first_time = (0, 0), 0.0
 
     def offer(self, frame: Frame, time: float) -> Box | None:
         size, background = frame_size(frame), self._background
         if background is None or size != self._size or not 0 <= time - background.time <= _LONGEST_PAUSE_SECONDS:
-            self._background, self._trails = Background(thumbnail(frame, _CELLS)[0], time), []
+            self._background, self._tracklets = Background(thumbnail(frame, _CELLS)[0], time), []
             self._size, self._first_time = size, time
             return None
-        if time - background.time < _LOOK_SECONDS:
+        if time - background.time < _SAMPLE_SECONDS:
             return None
         levels, pitch = thumbnail(frame, _CELLS)
-        self._trails = [self._extended_trail(patch) for patch in _patches(background.compare(levels, time), time)]
+        self._tracklets = [self._extended_tracklet(blob) for blob in _blobs(background.compare(levels, time), time)]
         if time - self._first_time < WATCHING_SECONDS:
             return None
-        for trail in sorted(self._trails, key=lambda trail: -trail[-1].area):
-            patch = trail[-1]
-            if _is_whole(trail) and _has_travelled(trail, _LEAST_TRAVEL * max(levels.shape)):
-                if not background.is_restless(patch.region) and not background.is_light(patch.region):
-                    x, y, w, h = (float(pitch * cells) for cells in (patch.left, patch.top, *patch.sides))
+        for tracklet in sorted(self._tracklets, key=lambda tracklet: -tracklet[-1].area):
+            blob = tracklet[-1]
+            if _has_usual_area(tracklet) and _has_travelled(tracklet, _LEAST_TRAVEL * max(levels.shape)):
+                if not background.is_flickering(blob.region) and not background.is_lighting_change(blob.region):
+                    x, y, w, h = (float(pitch * cells) for cells in (blob.left, blob.top, *blob.sides))
                     return x, y, w, h
-                del trail[:-1]  # A shadow does not get a new chance at every look.
+                del tracklet[:-1]  # Restart the tracklet, or a shadow would be tested at every sample until it passed.
         return None
 
-    def _extended_trail(self, patch: _Sighting) -> list[_Sighting]:
-        reach = max(patch.sides) + 2 * _WIDEST_GAP
-        near = [trail for trail in self._trails if patch.distance(trail[-1]) <= reach and patch.resembles(trail[-1])]
+    def _extended_tracklet(self, blob: _Blob) -> list[_Blob]:
+        reach = max(blob.sides) + 2 * _WIDEST_GAP
+        near = [
+            tracklet
+            for tracklet in self._tracklets
+            if blob.distance(tracklet[-1]) <= reach and blob.resembles(tracklet[-1])
+        ]
         if not near:
-            return [patch]
-        trail = min(near, key=lambda trail: patch.distance(trail[-1]))
-        patch = patch._replace(path=trail[-1].path + patch.distance(trail[-1]))
-        return [*(earlier for earlier in trail if patch.time - earlier.time <= _TRAIL_SECONDS), patch]
+            return [blob]
+        tracklet = min(near, key=lambda tracklet: blob.distance(tracklet[-1]))
+        blob = blob._replace(path=tracklet[-1].path + blob.distance(tracklet[-1]))
+        return [*(earlier for earlier in tracklet if blob.time - earlier.time <= _TRACKLET_SECONDS), blob]
 
 
-def _is_whole(trail: list[_Sighting]) -> bool:
-    """A patch shrinks where the ground looks like it, and swells where it touches another. Wait for a usual one."""
-    areas = sorted(sighting.area for sighting in trail[-3 * _LEAST_LOOKS :])
-    return 0.9 <= trail[-1].area / areas[2 * len(areas) // 3] <= 1.25
+def _has_usual_area(tracklet: list[_Blob]) -> bool:
+    """A blob shrinks where the ground looks like it, and swells where it touches another. Wait for a usual one."""
+    areas = sorted(blob.area for blob in tracklet[-3 * _MIN_SAMPLES :])
+    return 0.9 <= tracklet[-1].area / areas[2 * len(areas) // 3] <= 1.25
 
 
-def _has_travelled(trail: list[_Sighting], least: float) -> bool:
-    patch = trail[-1]
-    least = max(least, _TRAVEL_PER_SIDE * math.sqrt(patch.area))
+def _has_travelled(tracklet: list[_Blob], least: float) -> bool:
+    blob = tracklet[-1]
+    least = max(least, _TRAVEL_PER_SIDE * math.sqrt(blob.area))
     return any(
-        patch.travel(earlier) >= max(least, _STRAIGHTNESS * (patch.path - earlier.path)) and patch.resembles(earlier)
-        for earlier in trail[: 1 - _LEAST_LOOKS]
-        if patch.path - earlier.path >= least
+        blob.travel(earlier) >= max(least, _STRAIGHTNESS * (blob.path - earlier.path)) and blob.resembles(earlier)
+        for earlier in tracklet[: 1 - _MIN_SAMPLES]
+        if blob.path - earlier.path >= least
     )
 
 
-def _patches(changed: Mask, time: float) -> list[_Sighting]:
-    """Cut the cells apart along empty rows and columns. A scene with too many patches has none that stands out."""
-    patches: list[_Sighting] = []
-    pending = [_Sighting(0, 0, changed.shape[1], changed.shape[0], time)]
+def _blobs(changed: Mask, time: float) -> list[_Blob]:
+    """Split the mask along empty rows and columns (an X-Y cut). A scene with too many blobs gives none."""
+    blobs: list[_Blob] = []
+    pending = [_Blob(0, 0, changed.shape[1], changed.shape[0], time)]
     while pending:
         part = pending.pop()
         cells = changed[part.region]
@@ -140,21 +144,21 @@ def _patches(changed: Mask, time: float) -> list[_Sighting]:
             pending += [part._replace(top=top, bottom=bottom) for top, bottom in rows]
         elif rows:
             (left, right), (top, bottom) = columns[0], rows[0]
-            for across in (True, False) if right - left > bottom - top else (False, True):  # Limbs make it long.
+            for across in (True, False) if right - left > bottom - top else (False, True):  # Longer side first.
                 if across:
-                    left, right = _body(changed[top:bottom, left:right], left)
+                    left, right = _densest_run(changed[top:bottom, left:right], left)
                 else:
-                    top, bottom = _body(changed[top:bottom, left:right].T, top)
-            patches.append(_Sighting(left, top, right, bottom, time))
-        if len(patches) + len(pending) > _MOST_PATCHES:
+                    top, bottom = _densest_run(changed[top:bottom, left:right].T, top)
+            blobs.append(_Blob(left, top, right, bottom, time))
+        if len(blobs) + len(pending) > _MAX_BLOBS:
             return []
-    return patches
+    return blobs
 
 
-def _body(cells: Mask, offset: int) -> tuple[int, int]:
-    """The heaviest run of well-filled columns: a box without arms, strings and stray marks."""
+def _densest_run(cells: Mask, offset: int) -> tuple[int, int]:
+    """The run of well-filled columns with the most cells, which leaves out thin parts such as arms and strings."""
     counts = cells.sum(axis=0)
-    runs = _runs(cells, 0, _LIMB * counts.max())
+    runs = _runs(cells, 0, _MIN_FILL * counts.max())
     start, end = max(runs, key=lambda run: counts[run[0] : run[1]].sum())
     return start + offset, end + offset
 

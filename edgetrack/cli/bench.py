@@ -5,10 +5,10 @@ import argparse
 from edgetrack.cli.comparison import Parser, chosen, chosen_peers, note, progress, typed
 from edgetrack.cli.values import size, whole
 from edgetrack.evaluation import EvaluationError
+from edgetrack.evaluation.adapters import edgetrack_specs
 from edgetrack.evaluation.bench import Scene, bench_report, time_scene
-from edgetrack.evaluation.contenders import own_contenders
 from edgetrack.evaluation.formats import INPUTS
-from edgetrack.evaluation.tables import machine_line
+from edgetrack.evaluation.markdown import machine_line
 from edgetrack.tracking.methods import DEFAULT_METHOD, METHODS, PRESETS
 
 SWEEP_SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
@@ -51,17 +51,17 @@ def _bench(options: argparse.Namespace) -> int:
         if all(scene.box_side != side for scene in scenes):
             raise EvaluationError(f"a box of {side} pixels fits none of the frames; change --box or --size")
     presets = chosen(options.preset, PRESETS, () if options.components or options.sweep else PRESETS)
-    contenders = own_contenders(chosen(options.method, METHODS, [DEFAULT_METHOD]), presets, options.components)
-    contenders += chosen_peers(options)
+    specs = edgetrack_specs(chosen(options.method, METHODS, [DEFAULT_METHOD]), presets, options.components)
+    specs += chosen_peers(options)
     kinds = chosen(options.input, INPUTS, ["bgr"] if options.sweep else INPUTS)
 
     timings = []
     for number, scene in enumerate(scenes, 1):
         setting = "{}x{}, box {}".format(*scene.size, scene.box_side)
         progress(f"{number}/{len(scenes)} {setting}")
-        for timing in time_scene(scene, contenders, kinds, options.frames):
+        for timing in time_scene(scene, specs, kinds, options.frames):
             timings.append(timing)
             if timing.failure:
-                note(f"{timing.contender.name} counts as lost at {setting}: {timing.failure}")
+                note(f"{timing.spec.name} counts as lost at {setting}: {timing.failure}")
     print(machine_line(), *bench_report(timings), sep="\n\n")
     return 0

@@ -10,9 +10,9 @@ from edgetrack.cli import arguments
 from edgetrack.cli.settings import SettingsError
 from edgetrack.cli.values import one_of, whole
 from edgetrack.evaluation import EvaluationError
-from edgetrack.evaluation.contenders import Contender
+from edgetrack.evaluation.adapters import TrackerSpec
 from edgetrack.evaluation.formats import INPUTS
-from edgetrack.evaluation.peers import PEERS, installed_peers, peer_contender
+from edgetrack.evaluation.peers import PEERS, installed_peers, peer_spec
 from edgetrack.sources.base import SourceError
 from edgetrack.tracking.methods import DEFAULT_METHOD, MAX_COMPONENTS, METHODS, MIN_COMPONENTS, PRESETS
 
@@ -62,11 +62,11 @@ def chosen(names: Sequence[str], choices: Sequence[str], default: Sequence[str] 
     return list(choices if "all" in names else dict.fromkeys(names or default))
 
 
-def chosen_peers(options: argparse.Namespace, default: Sequence[str] = ()) -> list[Contender]:
+def chosen_peers(options: argparse.Namespace, default: Sequence[str] = ()) -> list[TrackerSpec]:
     """A peer asked for by name must run; any other is left out with a note."""
     names = chosen(options.peers, PEERS, default)
     if options.peers and "all" not in options.peers:
-        return [peer_contender(name, options.nano_models) for name in names]
+        return [peer_spec(name, options.nano_models) for name in names]
     return installed_peers(names, options.nano_models, note)
 
 

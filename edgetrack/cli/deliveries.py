@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from edgetrack.cli.settings import TRACKER_KEYS, Settings, SettingsError, flag
 from edgetrack.control import ControlError
 from edgetrack.outputs.base import Output, OutputError
+from edgetrack.outputs.csv_file import STANDARD_OUTPUT, CsvOutput
 from edgetrack.outputs.progress import ProgressBar
 from edgetrack.outputs.status import SystemdStatus, TerminalStatus
-from edgetrack.outputs.table import STANDARD_OUTPUT, TableOutput
 from edgetrack.outputs.udp import UdpOutput
-from edgetrack.pipeline.track_manager import Follower
+from edgetrack.pipeline.track_manager import TrackManager
 
 if TYPE_CHECKING:
-    from edgetrack.control.desk import Desk
+    from edgetrack.control.bridge import ControlBridge
     from edgetrack.recording.writer import Recorder
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def _same_file(one: Path, other: Path) -> bool:
         return os.path.realpath(one) == os.path.realpath(other)
 
 
-class Deliveries(contextlib.ExitStack):
+class RunOutputs(contextlib.ExitStack):
     """The outputs of one run, in the order added, which should be that of their urgency. Closing it closes them."""
 
     def __init__(self, notify_socket: str | None) -> None:
@@ -69,7 +69,7 @@ class Deliveries(contextlib.ExitStack):
         if settings.output:
             # A service that refused its own table from before the restart would never come up again.
             existing: Literal["append", "refuse"] = "append" if self._notify_socket else "refuse"
-            self.add(TableOutput(settings.output, "overwrite" if settings.overwrite else existing, live))
+            self.add(CsvOutput(settings.output, "overwrite" if settings.overwrite else existing, live))
 
     def add_recorder(self, path: Path, settings: Settings, live: bool) -> None:
         from edgetrack.recording.writer import Recorder
@@ -80,10 +80,10 @@ class Deliveries(contextlib.ExitStack):
             limit, overwrite = settings.record_limit, settings.overwrite
             self.recorder = self.add(Recorder(path, kept, max_bytes=limit, overwrite=overwrite, live=live))
 
-    def add_video(self, path: Path, settings: Settings, rate: Callable[[], float], follower: Follower) -> None:
+    def add_video(self, path: Path, settings: Settings, rate: Callable[[], float], manager: TrackManager) -> None:
         from edgetrack.outputs.video import VideoOutput
 
-        blocks = follower.blocks if settings.show_components else lambda _: []
+        blocks = manager.blocks if settings.show_components else lambda _: []
         with self._optional_in_a_service():
             self.add(VideoOutput(path, settings.overwrite, rate, blocks))
 
@@ -93,21 +93,21 @@ class Deliveries(contextlib.ExitStack):
         elif sys.stderr.isatty() and settings.output != STANDARD_OUTPUT:
             self.add(ProgressBar(frames) if is_clip else TerminalStatus())
 
-    def add_page(self, address: tuple[str, int], folder: Path | None, pausable: bool, paused: bool) -> "Desk":
+    def add_page(self, address: tuple[str, int], folder: Path | None, pausable: bool, paused: bool) -> "ControlBridge":
         try:
             from edgetrack.control import access
-            from edgetrack.control.desk import Desk
+            from edgetrack.control.bridge import ControlBridge
             from edgetrack.control.server import Server
         except ModuleNotFoundError as error:
             raise ControlError(
                 f"--web needs {error.name}: run `pip install waitress simplejpeg`, "
                 "or on a Pi `sudo apt install python3-waitress python3-simplejpeg`"
             ) from None
-        desk = Desk(pausable, paused)
-        self.callback(Server(desk, address, folder or access.user_folder(), bool(self._notify_socket)).close)
+        bridge = ControlBridge(pausable, paused)
+        self.callback(Server(bridge, address, folder or access.user_folder(), bool(self._notify_socket)).close)
         if paused:
             log.info("paused at the first frame: draw a box on the page, then press Play")
-        return self.add(desk)
+        return self.add(bridge)
 
     @contextlib.contextmanager
     def _optional_in_a_service(self) -> Iterator[None]:

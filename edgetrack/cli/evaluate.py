@@ -7,16 +7,16 @@ from pathlib import Path
 from edgetrack.cli.comparison import Parser, chosen, chosen_peers, note, progress, typed
 from edgetrack.cli.values import whole
 from edgetrack.evaluation import EvaluationError
-from edgetrack.evaluation.contenders import own_contenders
+from edgetrack.evaluation.adapters import edgetrack_specs
+from edgetrack.evaluation.clips import find_clips
 from edgetrack.evaluation.cover import COVER
 from edgetrack.evaluation.formats import INPUTS
-from edgetrack.evaluation.labels import find_clips
+from edgetrack.evaluation.markdown import machine_line
 from edgetrack.evaluation.paper import PAPER_PEERS, PAPER_SEEDS, check_paper_clips, paper_tables
-from edgetrack.evaluation.playback import Showing, play_clip
+from edgetrack.evaluation.playback import Playback, play_clip
 from edgetrack.evaluation.plots import new_figure, plot_errors, plot_set
-from edgetrack.evaluation.report import PER_CLIP, report
-from edgetrack.evaluation.results import Record, as_json, records_of, summaries
-from edgetrack.evaluation.tables import machine_line
+from edgetrack.evaluation.results import RunResult, as_json, results_of, summaries
+from edgetrack.evaluation.score_tables import PER_CLIP, score_tables
 from edgetrack.evaluation.variations import VARIATIONS
 from edgetrack.sources.base import SourceError
 from edgetrack.tracking.methods import DEFAULT_METHOD, METHODS, PRESETS
@@ -70,7 +70,7 @@ def _evaluate(options: argparse.Namespace) -> int:
     clips = find_clips(options.folder, list(dict.fromkeys(options.clips)), leave_out)
     if options.paper:
         check_paper_clips([clip.name for clip in clips])
-    contenders = own_contenders(
+    specs = edgetrack_specs(
         chosen(options.method, METHODS, METHODS if options.paper else [DEFAULT_METHOD]),
         chosen(options.preset, PRESETS),
         options.components,
@@ -83,53 +83,55 @@ def _evaluate(options: argparse.Namespace) -> int:
     for folder in filter(None, (options.plots, options.sheets)):
         folder.mkdir(parents=True, exist_ok=True)
 
-    records: list[Record] = []
+    results: list[RunResult] = []
     for number, clip in enumerate(clips, 1):
         progress(f"{number}/{len(clips)} {clip.name}")
         try:
-            showings = play_clip(clip, contenders, variations, kinds, sheets=bool(options.sheets))
+            playbacks = play_clip(clip, specs, variations, kinds, contact_sheets=bool(options.sheets))
         except (EvaluationError, SourceError) as error:
             leave_out(clip.name, error)
             continue
-        records += records_of(clip.name, showings)
-        for showing in showings:
-            _note_failures(clip.name, showing)
-            _draw(clip.name, showing, kinds, options.plots, options.sheets)
+        results += results_of(clip.name, playbacks)
+        for playback in playbacks:
+            _note_failures(clip.name, playback)
+            _draw(clip.name, playback, kinds, options.plots, options.sheets)
 
-    if records:
-        _print(records, options)
+    if results:
+        _print(results, options)
         if options.plots:
-            _plot_sets(records, options.plots)
+            _plot_sets(results, options.plots)
     elif not left_out:
         raise EvaluationError(f"no clip in {options.folder} has the labels that {' or '.join(variations)} needs")
     return 1 if left_out else 0
 
 
-def _note_failures(clip: str, showing: Showing) -> None:
-    for run in showing.runs:
+def _note_failures(clip: str, playback: Playback) -> None:
+    for run in playback.runs:
         if run.failure:
-            note(f"{run.contender.name} counts as lost on {clip} ({showing.plan.variation}): {run.failure}")
+            note(f"{run.spec.name} counts as lost on {clip} ({playback.plan.variation}): {run.failure}")
 
 
-def _draw(clip: str, showing: Showing, kinds: Sequence[str], plots: Path | None, sheets: Path | None) -> None:
+def _draw(clip: str, playback: Playback, kinds: Sequence[str], plots: Path | None, sheets: Path | None) -> None:
     for kind in kinds:
-        runs = [run for run in showing.runs if run.kind == kind and run.contender.seed == 0]
-        setting = [clip, showing.plan.variation, kind]
+        runs = [run for run in playback.runs if run.kind == kind and run.spec.seed == 0]
+        setting = [clip, playback.plan.variation, kind]
         if plots:
-            plot_errors(", ".join(setting), showing.plan, runs, plots / f"{'-'.join(setting)}-error.png")
-        if sheets and showing.sheet:
-            showing.sheet.save(runs, sheets / f"{'-'.join(setting)}-sheet.png")
+            plot_errors(", ".join(setting), playback.plan, runs, plots / f"{'-'.join(setting)}-error.png")
+        if sheets and playback.contact_sheet:
+            playback.contact_sheet.save(runs, sheets / f"{'-'.join(setting)}-sheet.png")
 
 
-def _plot_sets(records: list[Record], folder: Path) -> None:
-    (folder / "scores.json").write_text(as_json(records) + "\n")
-    for setting, trackers in summaries(records).items():
+def _plot_sets(results: list[RunResult], folder: Path) -> None:
+    (folder / "scores.json").write_text(as_json(results) + "\n")
+    for setting, trackers in summaries(results).items():
         plot_set(", ".join(setting), trackers, folder / "-".join(setting))
 
 
-def _print(records: list[Record], options: argparse.Namespace) -> None:
+def _print(results: list[RunResult], options: argparse.Namespace) -> None:
     if options.json:
-        print(as_json(records))
+        print(as_json(results))
         return
     per_clip = chosen(options.per_clip, tuple(PER_CLIP), [] if options.paper else ["auc"])
-    print(machine_line(), *(paper_tables(records) if options.paper else ()), *report(records, per_clip), sep="\n\n")
+    print(
+        machine_line(), *(paper_tables(results) if options.paper else ()), *score_tables(results, per_clip), sep="\n\n"
+    )

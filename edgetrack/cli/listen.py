@@ -21,7 +21,7 @@ _REMEMBERED_RUNS = 256
 _RECEIVE_BUFFER_BYTES = 2**22  # A replay that runs flat out sends faster than a terminal scrolls.
 
 
-class Tally:
+class SequenceCounter:
     """Counts datagrams. Each run of each sender numbers its own, so gaps are counted run by run."""
 
     def __init__(self) -> None:
@@ -75,7 +75,7 @@ def main(argv: list[str]) -> int:
     else:
         host, port = checked("the address", values.address, options.address)
 
-    tally = Tally()
+    counter = SequenceCounter()
     with contextlib.ExitStack() as stack:
         try:
             receiver = _bind(host, port, stack)
@@ -86,10 +86,10 @@ def main(argv: list[str]) -> int:
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         with contextlib.suppress(KeyboardInterrupt, TimeoutError):
             print(f"listening on {host or 'every address,'} port {port}", file=sys.stderr, flush=True)
-            while tally.received < count:
-                _show(receiver.recv(65535), tally, options.json)
-    print(tally, file=sys.stderr if options.json else sys.stdout)
-    return 1 if timeout and not tally.received else 0
+            while counter.received < count:
+                _show(receiver.recv(65535), counter, options.json)
+    print(counter, file=sys.stderr if options.json else sys.stdout)
+    return 1 if timeout and not counter.received else 0
 
 
 def _bind(host: str, port: int, stack: contextlib.ExitStack) -> socket.socket:
@@ -111,14 +111,14 @@ def _bind(host: str, port: int, stack: contextlib.ExitStack) -> socket.socket:
     return receiver
 
 
-def _show(datagram: bytes, tally: Tally, as_json: bool) -> None:
+def _show(datagram: bytes, counter: SequenceCounter, as_json: bool) -> None:
     try:
         message = wire.decode(datagram)
         line = _line(message)
     except (ValueError, LookupError, TypeError, OverflowError):
-        tally.unreadable += 1
+        counter.unreadable += 1
         return
-    if remark := tally.count(message["run"], message["seq"]):
+    if remark := counter.count(message["run"], message["seq"]):
         print(f"-- {remark}", file=sys.stderr if as_json else sys.stdout)
     print(json.dumps(message) if as_json else line, flush=True)
 

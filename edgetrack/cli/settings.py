@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from edgetrack.cli import values
 from edgetrack.commands import MAX_TARGETS
-from edgetrack.outputs.table import STANDARD_OUTPUT
+from edgetrack.outputs.csv_file import STANDARD_OUTPUT
 from edgetrack.outputs.wire import ENCODERS
 from edgetrack.sources.camera_setup import DEFAULT_RATE, DEFAULT_SIZE
 from edgetrack.sources.footage import MAX_RATE, MIN_RATE

@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgetrack import acquire
-from edgetrack.cli.deliveries import Deliveries, check_paths
+from edgetrack.cli.deliveries import RunOutputs, check_paths
 from edgetrack.cli.settings import TRACKER_KEYS, Settings, SettingsError, as_recorded, flag
 from edgetrack.commands import Command
 from edgetrack.outputs.base import Report
-from edgetrack.outputs.table import STANDARD_OUTPUT
+from edgetrack.outputs.csv_file import STANDARD_OUTPUT
 from edgetrack.pipeline.loop import Loop
-from edgetrack.pipeline.target_store import SavedTargets, Saver
-from edgetrack.pipeline.track_manager import Follower, Script
+from edgetrack.pipeline.target_store import TargetSaver, TargetStore
+from edgetrack.pipeline.track_manager import CommandLog, TrackManager
 from edgetrack.sources.camera import Camera
 from edgetrack.sources.demo import Demo
 from edgetrack.sources.stream import Stream, public_name
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 def check(settings: Settings) -> None:
     """Refuse settings that are valid one by one but cannot work together. Nothing is opened."""
-    _opening(settings)
+    _initial_commands(settings)
     try:
         for box in settings.box if settings.camera is not None else ():
             checked_box(box, settings.camera_options()["size"])
@@ -50,10 +50,10 @@ def run(settings: Settings) -> None:
     check(settings)
     notify_socket = os.environ.get("NOTIFY_SOCKET")
     # Outputs close before the source does, because closing a dead camera can hang.
-    deliveries = Deliveries(notify_socket)
-    with signals.on_signal(deliveries.close) as stop, contextlib.closing(_source(settings)) as source:
-        with deliveries:
-            loop, tracker = _assemble(settings, source, deliveries, stop, bool(notify_socket))
+    outputs = RunOutputs(notify_socket)
+    with signals.on_signal(outputs.close) as stop, contextlib.closing(_source(settings)) as source:
+        with outputs:
+            loop, tracker = _assemble(settings, source, outputs, stop, bool(notify_socket))
             began = time.monotonic()
             try:
                 loop.run(settings.frames)
@@ -62,8 +62,8 @@ def run(settings: Settings) -> None:
             seconds = time.monotonic() - began
         if loop.frames:
             lines = [_summary(loop, seconds, tracker)]
-            lines += [str(output) for output in deliveries.outputs if isinstance(output, _DemoScore)]
-            if recorder := deliveries.recorder:
+            lines += [str(output) for output in outputs.outputs if isinstance(output, _DemoScore)]
+            if recorder := outputs.recorder:
                 cause = f"; it ended early: {recorder.ended}" if recorder.ended else ""
                 lines.append(f"Recorded {recorder.frames} frames in {settings.record}{cause}.")
             print("\n".join(lines), file=sys.stderr if settings.output == STANDARD_OUTPUT else sys.stdout, flush=True)
@@ -87,7 +87,7 @@ def _source(settings: Settings) -> "Camera | Stream | Replay | Demo":
 def _assemble(
     settings: Settings,
     source: "Camera | Stream | Replay | Demo",
-    deliveries: Deliveries,
+    outputs: RunOutputs,
     stop: threading.Event,
     service: bool,
 ) -> tuple[Loop, Tracker]:
@@ -99,39 +99,39 @@ def _assemble(
         settings = as_recorded(settings, recording.settings)
     new_tracker = functools.partial(Tracker, settings.method, settings.preset, settings.components, settings.seed)
 
-    deliveries.add_results(settings, live)
+    outputs.add_results(settings, live)
     if settings.record:
-        deliveries.add_recorder(settings.record, settings, live)
+        outputs.add_recorder(settings.record, settings, live)
     length = clip.frames if clip else None
-    deliveries.add_status(settings, bool(clip), length and min(length, settings.frames or length))
-    opening = _opening(settings)
-    if isinstance(source, Demo) and not (opening or settings.acquire):
-        opening = [Command("add", box=source.box, origin="settings")]
-        deliveries.add(_DemoScore(source))
-    saved = _saved_targets(settings) if live else None
-    resumed = saved.load() if saved else []
-    last_id = max(saved.last_id, *(command.id or 0 for command in resumed)) if saved and resumed else 0
-    follower = _follower(settings, new_tracker, resumed or opening, last_id, recording)
-    if saved:
-        deliveries.add(Saver(saved, follower))
+    outputs.add_status(settings, bool(clip), length and min(length, settings.frames or length))
+    initial = _initial_commands(settings)
+    if isinstance(source, Demo) and not (initial or settings.acquire):
+        initial = [Command("add", box=source.box, origin="settings")]
+        outputs.add(_DemoScore(source))
+    store = _target_store(settings) if live else None
+    resumed = store.load() if store else []
+    last_id = max(store.last_id, *(command.id or 0 for command in resumed)) if store and resumed else 0
+    manager = _manager(settings, new_tracker, resumed or initial, last_id, recording)
+    if store:
+        outputs.add(TargetSaver(store, manager))
     if settings.video and not isinstance(source, Camera):
-        deliveries.add_video(settings.video, settings, lambda: source.rate, follower)
+        outputs.add_video(settings.video, settings, lambda: source.rate, manager)
 
-    desk, idle = None, not (resumed or opening or settings.acquire or recording)
+    bridge, idle = None, not (resumed or initial or settings.acquire or recording)
     if settings.web:
         pausable = not (live or service)  # A clip with nothing to follow waits for its first box.
-        desk = deliveries.add_page(settings.web, _state_directory(settings), pausable, pausable and idle)
+        bridge = outputs.add_page(settings.web, _state_directory(settings), pausable, pausable and idle)
     elif idle:
-        deliveries.add(_NoTargetHint())
+        outputs.add(_NoTargetHint())
     loop = Loop(
         source,
-        follower,
-        deliveries.outputs,
+        manager,
+        outputs.outputs,
         stop,
         live=live,
-        realtime=settings.realtime or bool(desk),
+        realtime=settings.realtime or bool(bridge),
         service=service,
-        remote=desk,
+        remote=bridge,
         first_frame=clip.start if clip else 0,
         origin=clip.origin if clip else 0.0,
     )
@@ -147,7 +147,7 @@ def _explain_flags(settings: Settings) -> None:
         log.info("with %s, the boxes may differ from those that were sent", " and ".join(changed))
 
 
-def _opening(settings: Settings) -> list[Command]:
+def _initial_commands(settings: Settings) -> list[Command]:
     try:
         targets = [Target.load(path).to_bytes() for path in settings.load]
     except TargetError as error:
@@ -158,18 +158,24 @@ def _opening(settings: Settings) -> list[Command]:
     return added + [Command("load", target=target, origin="settings") for target in targets]
 
 
-def _follower(
-    settings: Settings, new_tracker: Callable[[], Tracker], opening: list[Command], last_id: int, script: Script | None
-) -> Follower:
+def _manager(
+    settings: Settings,
+    new_tracker: Callable[[], Tracker],
+    initial: list[Command],
+    last_id: int,
+    command_log: CommandLog | None,
+) -> TrackManager:
     if settings.acquire == "motion":
-        return Follower(new_tracker, opening, acquire.Motion(), acquire.LONG_LOSS, last_id)
-    return Follower(new_tracker, opening, acquire.Centre() if settings.acquire else None, None, last_id, script)
+        return TrackManager(new_tracker, initial, acquire.Motion(), acquire.LONG_LOSS, last_id)
+    return TrackManager(
+        new_tracker, initial, acquire.Centre() if settings.acquire else None, None, last_id, command_log
+    )
 
 
-def _saved_targets(settings: Settings) -> SavedTargets | None:
+def _target_store(settings: Settings) -> TargetStore | None:
     folder = _state_directory(settings)
     view: list[object] = [public_name(str(settings.replay))] if settings.replay else [settings.hflip, settings.vflip]
-    return SavedTargets(folder, [*settings.box, *map(str, settings.load)], view) if folder else None
+    return TargetStore(folder, [*settings.box, *map(str, settings.load)], view) if folder else None
 
 
 def _state_directory(settings: Settings) -> Path | None:

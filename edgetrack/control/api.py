@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from edgetrack.commands import MAX_ID, Command, CommandError, UnknownTargetError
-from edgetrack.control.desk import Desk, UnavailableError
+from edgetrack.control.bridge import ControlBridge, UnavailableError
 from edgetrack.control.pictures import Picture
 from edgetrack.tracking.target import Target
 
@@ -29,7 +29,7 @@ _PAGE = {
     "/page.css": ("page.css", "text/css; charset=utf-8"),
     "/page.js": ("page.js", "text/javascript; charset=utf-8"),
 }
-_GUARDS = [
+_SECURITY_HEADERS = [
     ("Cache-Control", "no-store"),
     (
         "Content-Security-Policy",
@@ -55,13 +55,13 @@ class Request(NamedTuple):
     body: bytes
 
 
-class Allowance:
-    """So many requests a second, with some saved up for a burst."""
+class RateLimiter:
+    """A token bucket: `rate` requests a second, in bursts of up to BURST_SECONDS' worth."""
 
     def __init__(self, rate: int) -> None:
         self.rate, self._spent_until, self._lock = rate, 0.0, threading.Lock()
 
-    def take(self) -> bool:
+    def allow(self) -> bool:
         with self._lock:
             now = time.monotonic()
             if self._spent_until - now >= BURST_SECONDS:
@@ -71,14 +71,14 @@ class Allowance:
 
 
 class Api:
-    def __init__(self, desk: Desk, token: str) -> None:
-        self._desk, self._authorization = desk, f"Bearer {token}".encode()
+    def __init__(self, bridge: ControlBridge, token: str) -> None:
+        self._bridge, self._authorization = bridge, f"Bearer {token}".encode()
         folder = resources.files(__package__) / "page"
         self._page = {path: Reply((folder / name).read_bytes(), kind) for path, (name, kind) in _PAGE.items()}
-        self._reads, self._changes = Allowance(READS_A_SECOND), Allowance(CHANGES_A_SECOND)
+        self._reads, self._changes = RateLimiter(READS_A_SECOND), RateLimiter(CHANGES_A_SECOND)
         self._viewers = threading.Semaphore(MAX_VIEWERS)
         self._routes: dict[str, dict[str, Callable[[Request], Reply]]] = {
-            "/api/status": {"GET": lambda _: _as_json(desk.status())},
+            "/api/status": {"GET": lambda _: _as_json(bridge.status())},
             "/api/snapshot.jpg": {"GET": lambda _: self._picture(self._snapshot)},
             "/api/view.jpg": {"GET": lambda _: self._picture(Picture.view)},
             "/api/hold": {"POST": self._hold},
@@ -92,14 +92,19 @@ class Api:
         try:
             reply = self._route(environ)
         except UnknownTargetError as error:
-            reply = _refusal(HTTPStatus.NOT_FOUND, error)
+            reply = _error_reply(HTTPStatus.NOT_FOUND, error)
         except CommandError as error:
-            reply = _refusal(HTTPStatus.CONFLICT, error)
+            reply = _error_reply(HTTPStatus.CONFLICT, error)
         except ValueError as error:
-            reply = _refusal(HTTPStatus.BAD_REQUEST, error)
+            reply = _error_reply(HTTPStatus.BAD_REQUEST, error)
         except UnavailableError as error:
-            reply = _refusal(HTTPStatus.SERVICE_UNAVAILABLE, error)
-        headers = [("Content-Type", reply.kind), ("Content-Length", str(len(reply.body))), *reply.headers, *_GUARDS]
+            reply = _error_reply(HTTPStatus.SERVICE_UNAVAILABLE, error)
+        headers = [
+            ("Content-Type", reply.kind),
+            ("Content-Length", str(len(reply.body))),
+            *reply.headers,
+            *_SECURITY_HEADERS,
+        ]
         start_response(f"{reply.status:d} {HTTPStatus(reply.status).phrase}", headers)
         return [] if environ["REQUEST_METHOD"] == "HEAD" else [reply.body]
 
@@ -107,41 +112,41 @@ class Api:
         method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
         if method in ("GET", "HEAD") and path in self._page:
             return self._page[path]
-        # Before the allowance, so that a stranger cannot use up the owner's.
+        # Before the rate limit, so that requests without the token do not count against the owner.
         if not hmac.compare_digest(environ.get("HTTP_AUTHORIZATION", "").encode(), self._authorization):
             reason = "the token is missing or wrong: `edgetrack ctl url` prints the address that has it"
-            return _refusal(HTTPStatus.UNAUTHORIZED, reason, ("WWW-Authenticate", "Bearer"))
-        allowance = self._reads if method == "GET" else self._changes
-        if not allowance.take():
-            reason = f"more than {allowance.rate} such requests a second"
-            return _refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
+            return _error_reply(HTTPStatus.UNAUTHORIZED, reason, ("WWW-Authenticate", "Bearer"))
+        limiter = self._reads if method == "GET" else self._changes
+        if not limiter.allow():
+            reason = f"more than {limiter.rate} such requests a second"
+            return _error_reply(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
         numbered = re.fullmatch("/api/targets/(.*)", path)
         methods = self._routes.get("/api/targets/ID" if numbered else path)
         if methods is None:
-            return _refusal(HTTPStatus.NOT_FOUND, f"there is no such path; there are {', '.join(self._routes)}")
+            return _error_reply(HTTPStatus.NOT_FOUND, f"there is no such path; there are {', '.join(self._routes)}")
         if method not in methods:
             allowed = ", ".join(methods)
-            return _refusal(HTTPStatus.METHOD_NOT_ALLOWED, f"this path takes {allowed}", ("Allow", allowed))
+            return _error_reply(HTTPStatus.METHOD_NOT_ALLOWED, f"this path takes {allowed}", ("Allow", allowed))
         kind = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
         return methods[method](Request(_id(numbered[1]) if numbered else None, kind, environ["wsgi.input"].read()))
 
     def _picture(self, encode: Callable[[Picture], bytes]) -> Reply:
         if not self._viewers.acquire(blocking=False):
             reason = f"{MAX_VIEWERS} others are waiting for a picture"
-            return _refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
+            return _error_reply(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
         try:
-            picture = self._desk.picture()
+            picture = self._bridge.picture()
             return Reply(encode(picture), "image/jpeg", headers=(("Edgetrack-Status", json.dumps(picture.status)),))
         finally:
             self._viewers.release()
 
     def _snapshot(self, picture: Picture) -> bytes:
-        self._desk.hold(picture.number)
+        self._bridge.hold(picture.number)
         return picture.snapshot()
 
     def _hold(self, request: Request) -> Reply:
         number = _frame(_fields(request, "frame").get("frame"))
-        self._desk.hold(number)
+        self._bridge.hold(number)
         return _as_json({"frame": number})
 
     def _add(self, request: Request) -> Reply:
@@ -155,16 +160,16 @@ class Api:
                 raise ValueError("box must be four numbers, [x, y, width, height]")
             frame = None if fields.get("frame") is None else _frame(fields["frame"])
             command = Command("add", request.id, tuple(box), frame)
-        return _as_json({"id": self._desk.command(command)})
+        return _as_json({"id": self._bridge.command(command)})
 
     def _drop(self, request: Request) -> Reply:
-        return _as_json({"id": self._desk.command(Command("drop", request.id))})
+        return _as_json({"id": self._bridge.command(Command("drop", request.id))})
 
     def _save(self, request: Request) -> Reply:
-        return Reply(self._desk.target(request.id or 0).to_bytes(), _BYTES)
+        return Reply(self._bridge.target(request.id or 0).to_bytes(), _BYTES)
 
     def _pause(self, paused: bool) -> Reply:
-        self._desk.pause(paused)
+        self._bridge.pause(paused)
         return _as_json({"paused": paused})
 
 
@@ -172,7 +177,7 @@ def _as_json(value: object) -> Reply:
     return Reply(json.dumps(value).encode() + b"\n")
 
 
-def _refusal(status: HTTPStatus, reason: object, *headers: tuple[str, str]) -> Reply:
+def _error_reply(status: HTTPStatus, reason: object, *headers: tuple[str, str]) -> Reply:
     return _as_json({"error": str(reason)})._replace(status=status, headers=headers)
 
 

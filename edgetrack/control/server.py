@@ -14,7 +14,7 @@ from waitress import wasyncore
 
 from edgetrack.control import ControlError, access
 from edgetrack.control.api import MAX_VIEWERS, Api
-from edgetrack.control.desk import Desk
+from edgetrack.control.bridge import ControlBridge
 from edgetrack.outputs.udp import look_up
 from edgetrack.tracking.target import MAX_FILE_BYTES
 
@@ -29,17 +29,19 @@ _CLOSE_SECONDS = 0.1
 
 
 class Server:
-    """A `patient` server that cannot start goes on trying, as tracking matters more than the page."""
+    """With `keep_trying`, a failure to start is retried in the background, as tracking matters more than the page."""
 
-    def __init__(self, desk: Desk, address: tuple[str, int], folder: Path, patient: bool = False) -> None:
-        self._desk, self._address, self._folder = desk, address, folder
+    def __init__(
+        self, bridge: ControlBridge, address: tuple[str, int], folder: Path, keep_trying: bool = False
+    ) -> None:
+        self._bridge, self._address, self._folder = bridge, address, folder
         self._closed = threading.Event()
         self._stop: Callable[[], object] = lambda: None
         serve = None
         try:
             serve = self._open()
         except ControlError as error:
-            if not patient:
+            if not keep_trying:
                 raise
             log.warning("%s; trying again in the background", str(error))
         self._thread = threading.Thread(target=self._run, args=(serve,), name="web", daemon=True)
@@ -80,7 +82,7 @@ class Server:
         sys.setswitchinterval(_SWITCH_SECONDS)
         channels: dict[int, Any] = {}
         server: Any = waitress.create_server(
-            Api(self._desk, self.access.token),
+            Api(self._bridge, self.access.token),
             map=channels,
             sockets=[listener],
             ident="edgetrack",

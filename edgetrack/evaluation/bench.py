@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgetrack.evaluation.contenders import Contender, OwnFollower
+from edgetrack.evaluation.adapters import EdgetrackAdapter, TrackerSpec
 from edgetrack.evaluation.formats import convert
-from edgetrack.evaluation.runs import Run, batch_length, owned_frames, take_turns
+from edgetrack.evaluation.markdown import micros, number, table
+from edgetrack.evaluation.runs import Run, batch_length, feed_batch, owned_frames
 from edgetrack.evaluation.scores import Score, score_run, speed_ratio
-from edgetrack.evaluation.tables import micros, number, table
 from edgetrack.sources.demo import Demo
 from edgetrack.tracking.frames import Box, Frame, Pixels
 
@@ -25,7 +25,7 @@ class Scene(NamedTuple):
 class Timing(NamedTuple):
     scene: Scene
     input: str
-    contender: Contender
+    spec: TrackerSpec
     score: Score
     failure: str
     memory_bytes: int | None
@@ -33,8 +33,8 @@ class Timing(NamedTuple):
     """Per frame. Empty for a peer."""
 
 
-class _StageFollower(OwnFollower):
-    """A twin of the timed tracker, so that reading the clock at each stage does not count toward whole frames."""
+class _StageTimingAdapter(EdgetrackAdapter):
+    """Runs beside the timed tracker, so that reading the clock at each stage does not count toward whole frames."""
 
     def start(self, frame: Frame, box: Box, time: float) -> float:
         seconds = super().start(frame, box, time)
@@ -42,11 +42,11 @@ class _StageFollower(OwnFollower):
         return seconds
 
 
-def time_scene(scene: Scene, contenders: Sequence[Contender], kinds: Sequence[str], frames: int) -> list[Timing]:
+def time_scene(scene: Scene, specs: Sequence[TrackerSpec], kinds: Sequence[str], frames: int) -> list[Timing]:
     demo = Demo(size=scene.size, frames=frames, target=(scene.box_side, scene.box_side))
     first_box = demo.box
-    runs = [Run(contender, kind, first_box, frames) for kind in kinds for contender in contenders]
-    twins = {run: _twin(run, run.follower) for run in runs if isinstance(run.follower, OwnFollower)}
+    runs = [Run(spec, kind, first_box, frames) for kind in kinds for spec in specs]
+    stage_runs = {run: _stage_run(run, run.adapter) for run in runs if isinstance(run.adapter, EdgetrackAdapter)}
 
     truth = np.empty((frames, 4))
     batch: list[Pixels] = []
@@ -54,44 +54,44 @@ def time_scene(scene: Scene, contenders: Sequence[Contender], kinds: Sequence[st
     inits = {}
     for position, (frame, time) in enumerate(owned_frames(demo)):
         if position == 0:
-            inits = {run: _init_seconds(run, frame, first_box) for run in twins}
+            inits = {run: _init_seconds(run, frame, first_box) for run in stage_runs}
         truth[position] = demo.box
         batch.append(frame)
         times.append(time)
         if len(batch) == batch_length(frame) or position == frames - 1:
-            take_turns([*runs, *twins.values()], batch, times)
+            feed_batch([*runs, *stage_runs.values()], batch, times)
             batch, times = [], []
 
     timings = []
     for run in runs:
         score, memory, stages = score_run(run, truth), None, {}
-        if run in twins and isinstance(twin := twins[run].follower, OwnFollower):
-            score, memory = score._replace(init=inits[run]), twin.tracker.memory_bytes
-            stages = {name: total / (frames - 1) for name, total in twin.tracker.stage_seconds.items()}
-        timings.append(Timing(scene, run.kind, run.contender, score, run.failure, memory, stages))
+        if run in stage_runs and isinstance(staged := stage_runs[run].adapter, EdgetrackAdapter):
+            score, memory = score._replace(init=inits[run]), staged.tracker.memory_bytes
+            stages = {name: total / (frames - 1) for name, total in staged.tracker.stage_seconds.items()}
+        timings.append(Timing(scene, run.kind, run.spec, score, run.failure, memory, stages))
     return timings
 
 
-def _twin(run: Run, follower: OwnFollower) -> Run:
-    tracker = follower.tracker
-    contender = run.contender._replace(make=lambda: _StageFollower(tracker.method, tracker.components, tracker.seed))
-    return Run(contender, run.kind, tuple(run.boxes[0].tolist()), len(run.boxes))
+def _stage_run(run: Run, adapter: EdgetrackAdapter) -> Run:
+    tracker = adapter.tracker
+    spec = run.spec._replace(make=lambda: _StageTimingAdapter(tracker.method, tracker.components, tracker.seed))
+    return Run(spec, run.kind, tuple(run.boxes[0].tolist()), len(run.boxes))
 
 
 def _init_seconds(run: Run, bgr: Pixels, box: Box) -> float:
     frame = convert(bgr, run.kind)
-    return statistics.median(run.contender.make().start(frame, box, 0.0) for _ in range(_INIT_REPEATS))
+    return statistics.median(run.spec.make().start(frame, box, 0.0) for _ in range(_INIT_REPEATS))
 
 
 def bench_report(timings: Sequence[Timing]) -> Iterator[str]:
-    peers = {(t.scene, t.input, t.contender.name): t.score for t in timings if t.contender.is_peer}
+    peers = {(t.scene, t.input, t.spec.name): t.score for t in timings if t.spec.is_peer}
     peer_names = list(dict.fromkeys(name for _, _, name in peers))
     rows = []
     for timing in timings:
         score = timing.score
         rows.append(
             [
-                timing.contender.name,
+                timing.spec.name,
                 *_setting(timing),
                 *map(micros, (score.init, score.tracking_mean, score.tracking_median)),
                 number(score.tail_ratio, ".2f"),
@@ -105,8 +105,8 @@ def bench_report(timings: Sequence[Timing]) -> Iterator[str]:
     header = ["tracker", "frame", "box", "input", "init", "mean", "median", "p99/median", "frames/s", "kB", "AUC"]
     yield table("Whole frames", [*header, "lost", *(f"x {name}" for name in peer_names)], rows, text_columns=4)
 
-    for name in dict.fromkeys(t.contender.name for t in timings if t.stage_seconds):
-        own = [t for t in timings if t.contender.name == name]
+    for name in dict.fromkeys(t.spec.name for t in timings if t.stage_seconds):
+        own = [t for t in timings if t.spec.name == name]
         stages = list(dict.fromkeys(stage for t in own for stage in t.stage_seconds))
         seconds = [[t.stage_seconds.get(stage, 0.0) for stage in stages] for t in own]
         rows = [[*_setting(t), *map(micros, (*row, sum(row)))] for t, row in zip(own, seconds, strict=True)]

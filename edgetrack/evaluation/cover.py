@@ -12,11 +12,11 @@ from edgetrack.tracking.frames import Pixels
 
 COVER = "cover"
 
-_ACT = 30  # Frames in each of the three acts: visible, covered, and back elsewhere.
+_PHASE = 30  # Frames in each of the three phases: visible, covered, and back elsewhere.
 _ENLARGEMENT = 1.5
-_GRACE = 3
-_RETURN_WITHIN = 15
-_ON_TARGET = 0.4
+_GRACE = 3  # Covered frames that are not scored, while a tracker makes up its mind.
+_RETURN_WITHIN = 15  # Frames.
+_FOUND_OVERLAP = 0.4
 
 
 class CoverScore(NamedTuple):
@@ -28,20 +28,20 @@ class CoverScore(NamedTuple):
 def plan_cover(labels: Boxes, size: tuple[int, int]) -> Plan | None:
     """None for a clip that the test does not apply to."""
     width, height = size
-    used = labels[: 2 * _ACT]
-    if len(labelled(used)) < 2 * _ACT or np.any(used[:, 2:] > (width / 4, height / 2)):
+    used = labels[: 2 * _PHASE]
+    if len(labelled(used)) < 2 * _PHASE or np.any(used[:, 2:] > (width / 4, height / 2)):
         return None
-    order = np.r_[: 2 * _ACT, _ACT : 2 * _ACT]
+    order = np.r_[: 2 * _PHASE, _PHASE : 2 * _PHASE]
     truth = labels[order]
-    # Rolling toward the wider side keeps the target clear of the seam.
-    shift = width // 3 if centres(labels)[_ACT, 0] < width / 2 else -(width // 3)
-    truth[2 * _ACT :, 0] += shift
-    truth[_ACT : 2 * _ACT] = np.nan
+    # Rolling toward the wider side keeps the target from wrapping round the edge.
+    shift = width // 3 if centres(labels)[_PHASE, 0] < width / 2 else -(width // 3)
+    truth[2 * _PHASE :, 0] += shift
+    truth[_PHASE : 2 * _PHASE] = np.nan
 
     def alter(position: int, frame: Pixels) -> Pixels:
-        if position < _ACT:
+        if position < _PHASE:
             return frame
-        return covered(frame, labels[position]) if position < 2 * _ACT else np.roll(frame, shift, axis=1)
+        return covered(frame, labels[position]) if position < 2 * _PHASE else np.roll(frame, shift, axis=1)
 
     return Plan(COVER, order, truth, tuple(labels[0].tolist()), alter)
 
@@ -59,12 +59,12 @@ def covered(frame: Pixels, box: Boxes) -> Pixels:
 
 
 def score_cover(run: Run, plan: Plan) -> CoverScore | None:
-    """None where the tracker was already off target when the cover came down."""
-    on_target = overlaps(run.boxes, plan.labels) > _ON_TARGET
-    if not on_target[_ACT - 1]:
+    """None where the tracker was already off target on the last frame before the cover."""
+    found = overlaps(run.boxes, plan.labels) > _FOUND_OVERLAP
+    if not found[_PHASE - 1]:
         return None
     return CoverScore(
-        presence=float(np.mean(~run.lost[:_ACT])),
-        absence=float(np.mean(run.lost[_ACT + _GRACE : 2 * _ACT])),
-        found_again=float(np.any((on_target & ~run.lost)[2 * _ACT : 2 * _ACT + _RETURN_WITHIN])),
+        presence=float(np.mean(~run.lost[:_PHASE])),
+        absence=float(np.mean(run.lost[_PHASE + _GRACE : 2 * _PHASE])),
+        found_again=float(np.any((found & ~run.lost)[2 * _PHASE : 2 * _PHASE + _RETURN_WITHIN])),
     )

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from edgetrack.evaluation import EvaluationError
-from edgetrack.evaluation.results import Record, clip_scores, grouped
+from edgetrack.evaluation.markdown import number, table
+from edgetrack.evaluation.results import RunResult, clip_scores, grouped
 from edgetrack.evaluation.scores import mean
-from edgetrack.evaluation.tables import number, table
 
 PAPER_PEERS = ("mil", "boosting", "tld")
 PAPER_SEEDS = 5
@@ -29,17 +29,17 @@ def check_paper_clips(names: Sequence[str]) -> None:
         raise EvaluationError(f"the paper has no clip named {others[0]}; its clips are {', '.join(PAPER_CLIPS)}")
 
 
-def paper_tables(records: Sequence[Record]) -> Iterator[str]:
-    for kind, of_kind in grouped((r for r in records if r.variation == "plain"), "input").items():
+def paper_tables(results: Sequence[RunResult]) -> Iterator[str]:
+    for kind, of_kind in grouped((r for r in results if r.variation == "plain"), "input").items():
         yield _paper_table(of_kind, kind)
 
 
-def _paper_table(records: Sequence[Record], setting: str) -> str:
+def _paper_table(results: Sequence[RunResult], setting: str) -> str:
     """One row per tracker, each followed by the paper's row for it."""
-    clips = list(grouped(records, "clip"))
+    clips = list(grouped(results, "clip"))
     published = {name: [float(_PUBLISHED[clip][i]) for clip in clips] for i, name in enumerate(_COLUMNS)}
     errors = {}
-    for name, runs in grouped(records, "tracker").items():
+    for name, runs in grouped(results, "tracker").items():
         errors[name] = [score.centre_error for score in clip_scores(runs).values()]
         counterpart = _COUNTERPARTS.get(name.partition("/")[0])
         if counterpart in published:

@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from edgetrack.evaluation import EvaluationError
-from edgetrack.evaluation.contenders import Contender, PeerError
+from edgetrack.evaluation.adapters import PeerError, TrackerSpec
 from edgetrack.tracking.frames import Box, Frame, frame_size
 
 _FACTORIES = {
@@ -27,7 +27,7 @@ PEERS = tuple(_FACTORIES)
 _SMALLEST_SIDE = 6
 
 
-class PeerFollower:
+class OpenCvAdapter:
     def __init__(self, create: Callable[[], Any], error: type[Exception]) -> None:
         self._tracker = create()
         self._error = error
@@ -62,7 +62,7 @@ class PeerFollower:
             raise PeerError(" ".join(str(error).split())) from None
 
 
-def peer_contender(name: str, nano_models: Path | None = None) -> Contender:
+def peer_spec(name: str, nano_models: Path | None = None) -> TrackerSpec:
     """Raises EvaluationError, saying what is missing, where this peer cannot run."""
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # NanoTrack warns each time that it is created.
     try:
@@ -83,18 +83,18 @@ def peer_contender(name: str, nano_models: Path | None = None) -> Contender:
             create()
         except cv2.error:
             raise EvaluationError(f"OpenCV cannot load the NanoTrack models in {nano_models}") from None
-    return Contender(f"opencv-{name}", partial(PeerFollower, create, cv2.error), is_peer=True)
+    return TrackerSpec(f"opencv-{name}", partial(OpenCvAdapter, create, cv2.error), is_peer=True)
 
 
-def installed_peers(names: Sequence[str], nano_models: Path | None, note: Callable[[str], None]) -> list[Contender]:
+def installed_peers(names: Sequence[str], nano_models: Path | None, note: Callable[[str], None]) -> list[TrackerSpec]:
     """Those of the named peers that can run here. `note` is told why each of the others cannot."""
-    contenders = []
+    specs = []
     for name in names:
         try:
-            contenders.append(peer_contender(name, nano_models))
+            specs.append(peer_spec(name, nano_models))
         except EvaluationError as error:
             note(f"left out: {error}")
-    return contenders
+    return specs
 
 
 def _nano_files(folder: Path | None) -> list[str]:

@@ -9,12 +9,12 @@ from typing import IO
 import numpy as np
 
 from edgetrack.evaluation import EvaluationError
-from edgetrack.evaluation.contenders import Contender
+from edgetrack.evaluation.adapters import TrackerSpec
+from edgetrack.evaluation.clips import LabelledClip, check_count
+from edgetrack.evaluation.contact_sheets import ContactSheet
 from edgetrack.evaluation.cover import COVER, plan_cover
 from edgetrack.evaluation.datasets import ImageFolder
-from edgetrack.evaluation.labels import LabelledClip, check_count
-from edgetrack.evaluation.runs import Run, batch_length, owned_frames, take_turns
-from edgetrack.evaluation.sheets import ContactSheet
+from edgetrack.evaluation.runs import Run, batch_length, feed_batch, owned_frames
 from edgetrack.evaluation.variations import Plan, plan_variation
 from edgetrack.sources.base import Source
 from edgetrack.sources.clip import Clip
@@ -22,18 +22,18 @@ from edgetrack.sources.images import Images
 from edgetrack.tracking.frames import Pixels, checked_box, frame_size
 
 
-class Showing:
-    """One plan for one clip, and every run that watches it."""
+class Playback:
+    """One pass over one clip, as its plan says, and the run of each tracker on it."""
 
-    def __init__(self, plan: Plan, contenders: Sequence[Contender], kinds: Sequence[str], sheet: bool) -> None:
+    def __init__(self, plan: Plan, specs: Sequence[TrackerSpec], kinds: Sequence[str], contact_sheet: bool) -> None:
         self.plan = plan
-        self.runs = [Run(c, kind, plan.first_box, len(plan.order)) for kind in kinds for c in contenders]
-        self.sheet = ContactSheet(plan) if sheet else None
+        self.runs = [Run(c, kind, plan.first_box, len(plan.order)) for kind in kinds for c in specs]
+        self.contact_sheet = ContactSheet(plan) if contact_sheet else None
         self.goes_forward = bool(np.all(np.diff(plan.order) > 0))
         self._position = 0
         self._clock = 0.0
 
-    def show(self, frames: Sequence[Pixels], clip_times: Sequence[float]) -> None:
+    def play(self, frames: Sequence[Pixels], clip_times: Sequence[float]) -> None:
         """Play the plan's next frames."""
         order = self.plan.order
         shown, times = [], []
@@ -44,28 +44,28 @@ class Showing:
                 self._clock += self.plan.stride * float((clip_times[now] - clip_times[before]) / (now - before))
             times.append(self._clock)
             shown.append(self.plan.alter(position, frame))
-            if self.sheet:
-                self.sheet.offer(position, shown[-1])
+            if self.contact_sheet:
+                self.contact_sheet.offer(position, shown[-1])
         self._position += len(frames)
         if frames:
-            take_turns(self.runs, shown, times)
+            feed_batch(self.runs, shown, times)
 
 
 def play_clip(
     clip: LabelledClip,
-    contenders: Sequence[Contender],
+    specs: Sequence[TrackerSpec],
     variations: Sequence[str] = ("plain",),
     kinds: Sequence[str] = ("bgr",),
-    sheets: bool = False,
-) -> list[Showing]:
-    """Return a finished showing for each variation that applies to the clip."""
+    contact_sheets: bool = False,
+) -> list[Playback]:
+    """Return a finished playback for each variation that applies to the clip."""
     with closing(open_footage(clip)) as source, tempfile.TemporaryFile() as spool:
         frames = _counted(owned_frames(source), clip)
         first = next(frames)
         shape, length = first[0].shape, batch_length(first[0])
-        showings = [Showing(p, contenders, kinds, sheets) for p in _plans(clip, variations, frame_size(first[0]))]
+        playbacks = [Playback(p, specs, kinds, contact_sheets) for p in _plans(clip, variations, frame_size(first[0]))]
         # A plan that goes back reads its frames from a temporary file afterwards.
-        spooled = max((s.plan.order.max() + 1 for s in showings if not s.goes_forward), default=0)
+        spooled = max((s.plan.order.max() + 1 for s in playbacks if not s.goes_forward), default=0)
 
         times: list[float] = []
         frames = itertools.chain([first], frames)
@@ -73,19 +73,19 @@ def play_clip(
             start = len(times)
             times += [time for _, time in batch]
             spool.writelines(frame.data for frame, _ in batch[: max(spooled - start, 0)])
-            for showing in showings:
-                if showing.goes_forward:
-                    low, high = np.searchsorted(showing.plan.order, (start, len(times)))
-                    showing.show([batch[number - start][0] for number in showing.plan.order[low:high]], times)
+            for playback in playbacks:
+                if playback.goes_forward:
+                    low, high = np.searchsorted(playback.plan.order, (start, len(times)))
+                    playback.play([batch[number - start][0] for number in playback.plan.order[low:high]], times)
             batch.clear()
 
-        for showing in showings:
-            if not showing.goes_forward:
-                for start in range(0, len(showing.plan.order), length):
-                    showing.show([_read(spool, n, shape) for n in showing.plan.order[start : start + length]], times)
-            for run in showing.runs:
-                run.follower = None
-    return showings
+        for playback in playbacks:
+            if not playback.goes_forward:
+                for start in range(0, len(playback.plan.order), length):
+                    playback.play([_read(spool, n, shape) for n in playback.plan.order[start : start + length]], times)
+            for run in playback.runs:
+                run.adapter = None
+    return playbacks
 
 
 def open_footage(clip: LabelledClip) -> Source:

@@ -12,10 +12,10 @@ import numpy as np
 import edgetrack
 from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.label_files import labelled
+from edgetrack.evaluation.markdown import counted
 from edgetrack.evaluation.results import Summary
 from edgetrack.evaluation.runs import Run
 from edgetrack.evaluation.scores import ERROR_THRESHOLDS, OVERLAP_THRESHOLDS, PRECISION_PIXELS, centre_errors
-from edgetrack.evaluation.tables import counted
 from edgetrack.evaluation.variations import Plan
 
 if TYPE_CHECKING:
@@ -43,8 +43,8 @@ def plot_errors(title: str, plan: Plan, runs: Sequence[Run], path: Path) -> None
     worst = 0.0
     for place, run in enumerate(runs):
         errors = centre_errors(run.boxes[scored], plan.labels[scored])
-        style = _line_style(place, run.contender.is_peer)
-        axes.plot(plan.order[scored], errors, linewidth=1.1, label=run.contender.name, **style)
+        style = _line_style(place, run.spec.is_peer)
+        axes.plot(plan.order[scored], errors, linewidth=1.1, label=run.spec.name, **style)
         worst = max(worst, errors.max())
     axes.axhline(PRECISION_PIXELS, color="0.5", linewidth=0.8, zorder=1)
     # Otherwise one tracker that has run off would flatten all the others against the axis.

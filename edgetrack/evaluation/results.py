@@ -1,4 +1,4 @@
-"""The scores of a whole evaluation, one record per run."""
+"""The scores of a whole evaluation, one result per run."""
 
 import json
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 import edgetrack
 from edgetrack.evaluation.cover import COVER, CoverScore, score_cover
-from edgetrack.evaluation.playback import Showing
+from edgetrack.evaluation.playback import Playback
 from edgetrack.evaluation.scores import (
     ERROR_THRESHOLDS,
     OVERLAP_THRESHOLDS,
@@ -26,7 +26,7 @@ from edgetrack.evaluation.scores import (
 JSON_VERSION = 1
 
 
-class Record(NamedTuple):
+class RunResult(NamedTuple):
     clip: str
     variation: str
     input: str
@@ -48,52 +48,52 @@ class Summary(NamedTuple):
     curves: Curves
 
 
-def records_of(clip: str, showings: Iterable[Showing]) -> Iterator[Record]:
-    for showing in showings:
-        plan = showing.plan
-        for run in showing.runs:
-            who = run.contender
+def results_of(clip: str, playbacks: Iterable[Playback]) -> Iterator[RunResult]:
+    for playback in playbacks:
+        plan = playback.plan
+        for run in playback.runs:
+            spec = run.spec
             cover = score_cover(run, plan) if plan.variation == COVER else None
             score, curves = score_run(run, plan.labels), curves_of(run, plan.labels)
-            yield Record(clip, plan.variation, run.kind, who.name, who.is_peer, who.seed, score, curves, cover)
+            yield RunResult(clip, plan.variation, run.kind, spec.name, spec.is_peer, spec.seed, score, curves, cover)
 
 
-def grouped(records: Iterable[Record], field: str) -> dict[str, list[Record]]:
+def grouped(results: Iterable[RunResult], field: str) -> dict[str, list[RunResult]]:
     """Records by their value in one field, in order of first appearance."""
-    groups: dict[str, list[Record]] = {}
-    for record in records:
-        groups.setdefault(str(getattr(record, field)), []).append(record)
+    groups: dict[str, list[RunResult]] = {}
+    for result in results:
+        groups.setdefault(str(getattr(result, field)), []).append(result)
     return groups
 
 
-def clip_scores(records: Iterable[Record]) -> dict[str, Score]:
+def clip_scores(results: Iterable[RunResult]) -> dict[str, Score]:
     """One tracker's score on each clip: the mean over its seeds."""
-    return {clip: mean_score(r.score for r in runs) for clip, runs in grouped(records, "clip").items()}
+    return {clip: mean_score(r.score for r in runs) for clip, runs in grouped(results, "clip").items()}
 
 
-def set_score(records: Iterable[Record]) -> Score:
+def set_score(results: Iterable[RunResult]) -> Score:
     """One tracker's score on the set: every clip counts alike, however long."""
-    return mean_score(clip_scores(records).values())
+    return mean_score(clip_scores(results).values())
 
 
-def summaries(records: Iterable[Record]) -> dict[tuple[str, str], list[Summary]]:
+def summaries(results: Iterable[RunResult]) -> dict[tuple[str, str], list[Summary]]:
     """Each tracker's results on the set, by variation and input. The cover test has its own scores, and is left out."""
     return {
         (variation, kind): [_summary(runs) for runs in grouped(of_kind, "tracker").values()]
-        for variation, of_variation in grouped(records, "variation").items()
+        for variation, of_variation in grouped(results, "variation").items()
         if variation != COVER
         for kind, of_kind in grouped(of_variation, "input").items()
     }
 
 
-def _summary(runs: list[Record]) -> Summary:
+def _summary(runs: list[RunResult]) -> Summary:
     clips = grouped(runs, "clip").values()
     curves = mean_curves(mean_curves(run.curves for run in of_clip) for of_clip in clips)
     speed = 1 / geometric_mean(score.tracking_mean for score in clip_scores(runs).values())
     return Summary(runs[0].tracker, runs[0].is_peer, len(clips), speed, set_score(runs), curves)
 
 
-def as_json(records: Sequence[Record]) -> str:
+def as_json(results: Sequence[RunResult]) -> str:
     document = {
         "version": JSON_VERSION,
         "edgetrack": edgetrack.__version__,
@@ -102,17 +102,17 @@ def as_json(records: Sequence[Record]) -> str:
         "thresholds": Curves(OVERLAP_THRESHOLDS, ERROR_THRESHOLDS),
         "summaries": [
             {"variation": variation, "input": kind} | summary._asdict()
-            for (variation, kind), trackers in summaries(records).items()
+            for (variation, kind), trackers in summaries(results).items()
             for summary in trackers
         ],
-        "runs": list(records),
+        "runs": list(results),
     }
     return json.dumps(_plain(document), allow_nan=False)
 
 
 def _plain(value: object) -> object:
     """The value in JSON's terms: named tuples become objects, arrays lists, and NaN null."""
-    if isinstance(value, Record | Score | CoverScore | Curves):
+    if isinstance(value, RunResult | Score | CoverScore | Curves):
         value = value._asdict()
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}

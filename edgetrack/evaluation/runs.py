@@ -1,7 +1,7 @@
 """Feed the same frames to many trackers, and time them fairly.
 
 Frames come in batches of bounded size, and the trackers take turns at each batch. So memory does not depend on a
-clip's length, a tracker keeps its caches from frame to frame, and a slow spell of the machine falls on them all.
+clip's length, a tracker keeps its caches from frame to frame, and a busy machine slows all of them alike.
 """
 
 import math
@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from edgetrack.evaluation.contenders import Contender, Follower, PeerError
+from edgetrack.evaluation.adapters import PeerError, TrackerAdapter, TrackerSpec
 from edgetrack.evaluation.formats import convert
 from edgetrack.sources.base import Source
 from edgetrack.tracking.frames import Box, Frame, Pixels
@@ -19,51 +19,51 @@ _SMALLEST_BATCH = 4
 
 
 class Run:
-    """One tracker's pass over `length` frames, with what it answered at each."""
+    """One tracker's pass over `length` frames, with its output at each."""
 
-    def __init__(self, contender: Contender, kind: str, first_box: Box, length: int) -> None:
-        self.contender = contender
+    def __init__(self, spec: TrackerSpec, kind: str, first_box: Box, length: int) -> None:
+        self.spec = spec
         self.kind = kind
         self.boxes = np.tile(np.array(first_box, np.float64), (length, 1))
         self.lost = np.zeros(length, bool)
         self.seconds = np.full(length, math.nan)
-        """Of each `update`. NaN for the first frame of each turn, which finds the caches cold."""
+        """Of each `update`. NaN for the first frame of each batch, which finds the caches cold."""
         self.init_seconds = math.nan
         self.failure = ""
-        self.follower: Follower | None = contender.make()
+        self.adapter: TrackerAdapter | None = spec.make()
         self._position = 0
 
-    def take_turn(self, frames: Sequence[Frame], times: Sequence[float]) -> None:
-        if self.follower is None:
+    def feed(self, frames: Sequence[Frame], times: Sequence[float]) -> None:
+        if self.adapter is None:
             return
         first = self._position
         try:
             for frame, time in zip(frames, times, strict=True):
                 at = self._position
                 if at == 0:
-                    self.init_seconds = self.follower.start(frame, tuple(self.boxes[0].tolist()), time)
+                    self.init_seconds = self.adapter.start(frame, tuple(self.boxes[0].tolist()), time)
                 else:
-                    self.boxes[at], self.lost[at], self.seconds[at] = self.follower.step(frame, time)
+                    self.boxes[at], self.lost[at], self.seconds[at] = self.adapter.step(frame, time)
                 self._position += 1
         except PeerError as error:
             self.failure = str(error)
             self.boxes[self._position :] = self.boxes[max(self._position - 1, 0)]
             self.lost[self._position :] = True
-            self.follower = None
+            self.adapter = None
         self.seconds[first] = math.nan
 
 
-def take_turns(runs: Sequence[Run], frames: Sequence[Pixels], times: Sequence[float]) -> None:
+def feed_batch(runs: Sequence[Run], frames: Sequence[Pixels], times: Sequence[float]) -> None:
     """Give one batch of BGR frames to each run, in the kind of input that it asks for."""
-    for kind, for_peer in dict.fromkeys((run.kind, run.contender.is_peer) for run in runs):
+    for kind, for_peer in dict.fromkeys((run.kind, run.spec.is_peer) for run in runs):
         converted = [convert(frame, kind, for_peer) for frame in frames]
         for run in runs:
-            if (run.kind, run.contender.is_peer) == (kind, for_peer):
-                _level_caches(converted)
-                run.take_turn(converted, times)
+            if (run.kind, run.spec.is_peer) == (kind, for_peer):
+                _warm_caches(converted)
+                run.feed(converted, times)
 
 
-def _level_caches(frames: Sequence[Frame]) -> None:
+def _warm_caches(frames: Sequence[Frame]) -> None:
     """Read the whole batch, so that no tracker finds the target's pixels cached by the tracker before it."""
     for frame in frames:
         for plane in frame if isinstance(frame, tuple) else (frame,):

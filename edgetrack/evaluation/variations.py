@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edgetrack.evaluation.clips import LabelledClip
 from edgetrack.evaluation.label_files import Boxes, labelled
-from edgetrack.evaluation.labels import LabelledClip
 from edgetrack.tracking.frames import Box, Pixels
 
 VARIATIONS = ("plain", "mid", "backwards", "mirrored", "skip", "offset")

@@ -1,1 +1,1 @@
-"""Outputs take one report a frame and deliver it: over UDP, to a table, or to whoever watches the process."""
+"""Outputs take one report a frame and pass it on: over UDP, to a CSV file or a video, or as a status line."""

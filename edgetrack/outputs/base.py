@@ -10,7 +10,7 @@ State: TypeAlias = Literal["no_target", "tracking", "lost", "camera_down"]
 
 
 class Report(NamedTuple):
-    """What became of one frame, or of one failed attempt to get a frame."""
+    """The result of one frame, or of one failed attempt to get a frame."""
 
     state: State
     """With targets, the state of the first."""
@@ -37,4 +37,4 @@ class Output(Protocol):
     def send(self, report: Report) -> None: ...
 
     def close(self) -> None:
-        """Deliver what is pending and release everything. Safe to call twice."""
+        """Send what is pending and release everything. Safe to call twice."""

@@ -6,7 +6,7 @@ import sys
 import time
 
 from edgetrack.outputs.base import Report
-from edgetrack.outputs.status import CLEAR_LINE
+from edgetrack.system.logs import CLEAR_LINE
 
 REDRAW_SECONDS = 0.2
 _BAR = 24

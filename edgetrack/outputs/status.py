@@ -7,9 +7,9 @@ import sys
 import time
 
 from edgetrack.outputs.base import Report
+from edgetrack.system.logs import CLEAR_LINE
 
 STATUS_SECONDS = 1.0
-CLEAR_LINE = "\r\x1b[K"
 
 
 def describe(report: Report, rate: float | None = None) -> str:
@@ -56,7 +56,7 @@ class TerminalStatus(_Status):
 
 
 class SystemdStatus(_Status):
-    """Speaks sd_notify. Only reports drive it, so a loop that hangs starves the watchdog, as it should."""
+    """Speaks sd_notify. Only reports drive it, so a loop that hangs sets the watchdog off."""
 
     def __init__(self, address: str) -> None:
         watchdog_seconds = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6

@@ -61,7 +61,7 @@ class _Destination:
             self._route = look_up(host, port, socket.AI_NUMERICHOST)
             self.looked_up.set()
         except OSError:
-            threading.Thread(target=self._follow_name, name=f"resolve {host}", daemon=True).start()
+            threading.Thread(target=self._keep_resolving, name=f"resolve {host}", daemon=True).start()
 
     def send(self, datagram: bytes) -> None:
         if self._route is None:
@@ -90,7 +90,7 @@ class _Destination:
         sender.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
         return sender
 
-    def _follow_name(self) -> None:
+    def _keep_resolving(self) -> None:
         """Look the name up for ever, as DHCP may move it. The last good address outlives a failed look-up."""
         while True:
             pause = REFRESH_LOOKUP_SECONDS

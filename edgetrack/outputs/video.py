@@ -22,7 +22,7 @@ _BLOCK_OPACITY = 0.4
 _PLAIN_SIDE = 400  # Lines and letters grow with frames larger than this.
 
 
-class Mark(NamedTuple):
+class Annotation(NamedTuple):
     id: int
     result: Result
     blocks: Sequence[Box] = ()
@@ -43,9 +43,9 @@ class AnnotatedVideo:
         self._size = (0, 0)
         self._written = 0
 
-    def write(self, frame: Frame, marks: Iterable[Mark]) -> None:
+    def write(self, frame: Frame, annotations: Iterable[Annotation]) -> None:
         size = frame_size(frame)
-        picture = annotate(frame, marks)
+        picture = annotate(frame, annotations)
         if not self._written:
             self._open(picture.shape[1], picture.shape[0])
             self._size = size
@@ -87,7 +87,7 @@ class AnnotatedVideo:
 
 
 class VideoOutput:
-    """Draws each report. `rate` is asked late, as a stream learns its own; `blocks` gives a target's components."""
+    """Draws each report. `rate` is a function, as a stream's is known only later. `blocks` gives an id's components."""
 
     def __init__(
         self, path: Path, overwrite: bool, rate: Callable[[], float], blocks: Callable[[int], Sequence[Box]]
@@ -97,19 +97,21 @@ class VideoOutput:
     def send(self, report: Report) -> None:
         if report.capture:
             self._video.rate = self._rate()
-            marks = [Mark(number, result, self._blocks(number)) for number, result in report.targets.items()]
-            self._video.write(report.capture.frame, marks)
+            annotations = [
+                Annotation(number, result, self._blocks(number)) for number, result in report.targets.items()
+            ]
+            self._video.write(report.capture.frame, annotations)
 
     def close(self) -> None:
         self._video.close()
 
 
-def annotate(frame: Frame, marks: Iterable[Mark]) -> Pixels:
+def annotate(frame: Frame, annotations: Iterable[Annotation]) -> Pixels:
     """A new BGR picture. An odd side gains a pixel, because the encoders would drop one."""
     picture = _even_bgr(frame)
     scale = max(min(picture.shape[:2]) / _PLAIN_SIDE, 1.0)
-    for mark in marks:
-        _draw(picture, mark, scale)
+    for annotation in annotations:
+        _draw(picture, annotation, scale)
     return picture
 
 
@@ -126,17 +128,17 @@ def _even_bgr(frame: Frame) -> Pixels:
     return picture
 
 
-def _draw(picture: Pixels, mark: Mark, scale: float) -> None:
+def _draw(picture: Pixels, annotation: Annotation, scale: float) -> None:
     cv2 = load_opencv()
-    result, line = mark.result, round(scale)
-    if len(mark.blocks) and result.state == "tracking":
-        _draw_blocks(picture, mark.blocks, line)
+    result, line = annotation.result, round(scale)
+    if len(annotation.blocks) and result.state == "tracking":
+        _draw_blocks(picture, annotation.blocks, line)
     colour = COLOURS[result.state]
     (left, top), (right, bottom) = _corners(result.box)
     cv2.rectangle(picture, (left, top), (right, bottom), colour, 2 * line)
 
     label, font, font_scale = (
-        f"{mark.id} {result.state} {result.confidence:.2f}",
+        f"{annotation.id} {result.state} {result.confidence:.2f}",
         cv2.FONT_HERSHEY_SIMPLEX,
         0.42 * scale,
     )

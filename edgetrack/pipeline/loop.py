@@ -8,7 +8,7 @@ from typing import Protocol
 
 from edgetrack.commands import Command
 from edgetrack.outputs.base import Output, Report, State
-from edgetrack.pipeline.track_manager import Follower
+from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.base import CameraDownError, Capture, Source
 from edgetrack.sources.camera import FramePendingError
 from edgetrack.tracking.frames import frame_size
@@ -19,15 +19,15 @@ RETRY_SECONDS = 0.5
 GIVE_UP_SECONDS = 60.0
 
 
-class Remote(Protocol):
-    """Where commands from outside wait for the loop."""
+class RemoteControl(Protocol):
+    """The queue of commands from other threads, which the loop runs between frames."""
 
     paused: bool
 
-    def attend(self, follower: Follower, capture: Capture | None) -> None:
-        """Carry out what is waiting."""
+    def run_pending(self, targets: TrackManager, capture: Capture | None) -> None:
+        """Run the queued commands. `capture` is None while the camera is down."""
 
-    def linger(self, report: Report) -> None:
+    def show_paused(self, report: Report) -> None:
         """Show a paused frame, and return within a moment."""
 
 
@@ -42,22 +42,22 @@ class Loop:
     def __init__(
         self,
         source: Source,
-        follower: Follower,
+        manager: TrackManager,
         outputs: Sequence[Output],
         stop: threading.Event,
         *,
         live: bool = False,
         realtime: bool = False,
         service: bool = False,
-        remote: Remote | None = None,
+        remote: RemoteControl | None = None,
         first_frame: int = 0,
         origin: float = 0.0,
     ) -> None:
-        self._source, self._follower, self._outputs, self._stop = source, follower, outputs, stop
+        self._source, self._manager, self._outputs, self._stop = source, manager, outputs, stop
         self._live, self._realtime, self._service = live, realtime and not live, service
         self._remote, self._first_frame = remote, first_frame
         self._origin = None if live else origin
-        self._clock_lead: float | None = None  # Of the monotonic clock over the stamps, while they set the pace.
+        self._clock_offset: float | None = None  # With `realtime`: monotonic time minus frame time, in seconds.
         self._down_since: float | None = None
         self._size = (0, 0)
         self.frames = 0
@@ -77,30 +77,30 @@ class Loop:
             except FramePendingError:
                 continue
             except CameraDownError as error:
-                self._ride_out(error)
+                self._handle_camera_down(error)
 
     def _process(self, capture: Capture) -> None:
-        follower, remote = self._follower, self._remote
+        manager, remote = self._manager, self._remote
         if self._realtime:
-            if self._clock_lead is None:
-                self._clock_lead = time.monotonic() - capture.time
-            self._stop.wait(capture.time + self._clock_lead - time.monotonic())
+            if self._clock_offset is None:
+                self._clock_offset = time.monotonic() - capture.time
+            self._stop.wait(capture.time + self._clock_offset - time.monotonic())
         began = time.monotonic()
-        steps = len(follower.results)
-        follower.follow(capture)
+        steps = len(manager.results)
+        manager.update(capture)
         if steps:
             self.tracker_seconds += time.monotonic() - began
             self.tracker_steps += steps
         self._size = frame_size(capture.frame)
         if remote:
-            remote.attend(follower, capture)
+            remote.run_pending(manager, capture)
             # A paused frame is reported only when play goes on, so that it includes the boxes drawn on it.
             while remote.paused and not self._stop.is_set():
-                remote.linger(self._report(capture, began))
-                remote.attend(follower, capture)
+                remote.show_paused(self._report(capture, began))
+                remote.run_pending(manager, capture)
                 began = time.monotonic()
-                self._clock_lead = began - capture.time
-        report = self._report(capture, began, follower.take_applied())
+                self._clock_offset = began - capture.time
+        report = self._report(capture, began, manager.take_applied())
         self._send(report)
         self.frames += 1
         self.tracking_frames += report.state == "tracking"
@@ -109,12 +109,12 @@ class Loop:
             self._down_since = None
 
     def _report(self, capture: Capture, began: float, commands: tuple[Command, ...] = ()) -> Report:
-        results = self._follower.results
+        results = self._manager.results
         state: State = next(iter(results.values())).state if results else "no_target"
         seconds, captured = self._since_origin(capture.time), capture.time if self._live else began
         return Report(state, self._first_frame + self.frames, self._size, seconds, captured, results, commands, capture)
 
-    def _ride_out(self, error: CameraDownError) -> None:
+    def _handle_camera_down(self, error: CameraDownError) -> None:
         if not (self.frames or self._service):
             raise error
         now = time.monotonic()
@@ -122,8 +122,8 @@ class Loop:
             log.warning("camera down, retrying: %s", str(error))
             self._down_since = now
         if self._remote:
-            self._remote.attend(self._follower, None)
-        frame, commands = max(self.frames - 1, 0), self._follower.take_applied()
+            self._remote.run_pending(self._manager, None)
+        frame, commands = max(self.frames - 1, 0), self._manager.take_applied()
         self._send(Report("camera_down", frame, self._size, self._since_origin(now), now, {}, commands))
         if self._service and now - self._down_since >= GIVE_UP_SECONDS:
             # systemd grants access only to the devices whose drivers were loaded when the unit started.

@@ -14,7 +14,7 @@ from typing import Any
 
 from edgetrack.commands import MAX_ID, MAX_TARGETS, Command
 from edgetrack.outputs.base import Report
-from edgetrack.pipeline.track_manager import Follower
+from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.tracking.private_files import DRAFT_PREFIX, write_atomically
 from edgetrack.tracking.target import Target, TargetError
 
@@ -30,8 +30,11 @@ _MAX_INDEX_BYTES = 2**16
 _CLOSE_SECONDS = 0.3
 
 
-class SavedTargets:
-    """`choice` is the targets that the settings ask for, and `view` the flips or a stream's name, as plain data."""
+class TargetStore:
+    """The folder of saved targets. They resume only under the same `choice` and `view`, which the index holds as JSON.
+
+    `choice` is the boxes and files that the settings name. `view` is the camera's flips, or a stream's name.
+    """
 
     def __init__(self, state_directory: Path, choice: list[Any], view: list[Any]) -> None:
         self._folder = state_directory / FOLDER_NAME
@@ -86,7 +89,7 @@ class SavedTargets:
         return self._folder / f"{number}.target"
 
     def _read_index(self) -> bool:
-        """Say whether the saved targets still suit the settings. Without a sound index they are taken to."""
+        """Say whether the saved targets still suit the settings. If the index is missing or damaged, they do."""
         try:
             with self._index.open("rb") as file:
                 index = json.loads(file.read(_MAX_INDEX_BYTES))
@@ -107,11 +110,11 @@ def _set_aside(path: Path, suffix: str) -> str:
     return f"it is kept as {path}"
 
 
-class Saver:
+class TargetSaver:
     """An output that decides when to save, and writes in the background: an SD card can take seconds to sync."""
 
-    def __init__(self, saved: SavedTargets, follower: Follower) -> None:
-        self._saved, self._follower = saved, follower
+    def __init__(self, store: TargetStore, manager: TrackManager) -> None:
+        self._store, self._manager = store, manager
         self._due, self._refresh, self._next_acquired = math.inf, REFRESH_SECONDS, -math.inf
         self._latest: tuple[dict[int, Target], int] = {}, 0
         self._wake, self._closed = threading.Event(), False
@@ -130,8 +133,8 @@ class Saver:
         if now >= self._due:
             self._due, self._refresh = now + self._refresh, REFRESH_SECONDS
             self._next_acquired = now + ACQUIRED_SECONDS
-            follower = self._follower
-            self._latest = {number: follower.target(number) for number in follower.results}, follower.last_id
+            manager = self._manager
+            self._latest = {number: manager.target(number) for number in manager.results}, manager.last_id
             self._wake.set()
 
     def close(self) -> None:
@@ -147,7 +150,7 @@ class Saver:
             closed, latest = self._closed, self._latest
             try:
                 if latest is not done:
-                    self._saved.write(*latest)
+                    self._store.write(*latest)
             except OSError as error:
                 if not failing:
                     log.warning("cannot save the targets: %s; trying again every minute", error)

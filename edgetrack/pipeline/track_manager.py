@@ -1,4 +1,4 @@
-"""The targets being followed: one tracker for each, changed only by commands."""
+"""The targets being tracked: one tracker for each, changed only by commands."""
 
 import logging
 import math
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from edgetrack.acquire import Acquirer
-from edgetrack.commands import MAX_ID, MAX_TARGETS, Command, CommandError, UnknownTargetError
+from edgetrack.commands import MAX_FRAME_GAP_SECONDS, MAX_ID, MAX_TARGETS, Command, CommandError, UnknownTargetError
 from edgetrack.sources.base import Capture
 from edgetrack.tracking.frames import Box
 from edgetrack.tracking.target import Target
@@ -14,38 +14,35 @@ from edgetrack.tracking.tracker import Result, Tracker
 
 log = logging.getLogger(__name__)
 
-LONGEST_HOP_SECONDS = 0.3
-"""Over a longer gap between two frames, an object is searched for and not followed."""
 
-
-class Script(Protocol):
+class CommandLog(Protocol):
     """Commands that were given before, such as a recording's."""
 
     commands: list[Command]
-    """Those that go with the frame last lent."""
+    """Those to apply after tracking the frame last borrowed."""
 
-    def earlier(self, command: Command) -> list[Capture]:
+    def read_named_frames(self, command: Command) -> list[Capture]:
         """The frames that the command names."""
 
 
-class Follower:
-    """Only the loop's thread may use it.
+class TrackManager:
+    """Runs one tracker for each target, and applies commands to the set. Only the loop's thread may use it.
 
-    The `opening` commands are applied with the first frame. An `acquirer` chooses the first target if they give none.
+    The `initial` commands are applied with the first frame. An `acquirer` chooses the first target if they give none.
     With `long_loss` it also chooses whenever there is no target, or all have been lost for that many seconds.
     """
 
     def __init__(
         self,
         new_tracker: Callable[[], Tracker],
-        opening: Sequence[Command] = (),
+        initial: Sequence[Command] = (),
         acquirer: Acquirer | None = None,
         long_loss: float | None = None,
         last_id: int = 0,
-        script: Script | None = None,
+        command_log: CommandLog | None = None,
     ) -> None:
-        self._new_tracker, self._opening, self._script = new_tracker, opening, script
-        self._acquirer, self._long_loss, self._looking = acquirer, long_loss, False
+        self._new_tracker, self._initial_commands, self._command_log = new_tracker, initial, command_log
+        self._acquirer, self._long_loss, self._acquiring = acquirer, long_loss, False
         self._last_seen = math.inf
         self._trackers: dict[int, Tracker] = {}
         self._applied: tuple[Command, ...] = ()
@@ -53,20 +50,20 @@ class Follower:
         self.results: dict[int, Result] = {}
         """By rising id. Each change makes a new dict, so other threads may keep an old one."""
 
-    def follow(self, capture: Capture) -> None:
+    def update(self, capture: Capture) -> None:
         frame, time = capture
         self.results = {number: tracker.update(frame, time) for number, tracker in self._trackers.items()}
-        if self._opening:
-            for command in self._opening:
+        if self._initial_commands:
+            for command in self._initial_commands:
                 self.apply(command, capture)
-            self._opening = ()
-        if self._script:
-            self._play(self._script, capture)
+            self._initial_commands = ()
+        if self._command_log:
+            self._replay(self._command_log, capture)
         if self._acquirer:
             self._acquire(self._acquirer, capture)
 
     def apply(self, command: Command, capture: Capture | None, earlier: Sequence[Capture] = ()) -> int | None:
-        """Carry out a command after `follow(capture)`, and return its id; or raise ValueError and change nothing.
+        """Carry out a command after `update(capture)`, and return its id; or raise ValueError and change nothing.
 
         `capture` is None while the camera is down. `earlier` is the frames that `command.frame` and `via` name.
         """
@@ -99,10 +96,10 @@ class Follower:
     def blocks(self, number: int) -> list[Box]:
         return self._trackers[number].blocks
 
-    def _play(self, script: Script, capture: Capture) -> None:
-        for command in script.commands:
+    def _replay(self, command_log: CommandLog, capture: Capture) -> None:
+        for command in command_log.commands:
             try:
-                self.apply(command, capture, script.earlier(command))
+                self.apply(command, capture, command_log.read_named_frames(command))
             except ValueError as error:  # As when someone on the page has dropped that target already.
                 log.warning("a recorded command is left out: %s", str(error))
             self.last_id = max(self.last_id, command.id or 0)
@@ -112,7 +109,7 @@ class Follower:
             self._check_known(number)
         self._trackers = {key: tracker for key, tracker in self._trackers.items() if number not in (key, None)}
         self.results = {key: self.results[key] for key in self._trackers}
-        self._opening = [command for command in self._opening if number is not None]
+        self._initial_commands = [command for command in self._initial_commands if number is not None]
 
     def _check_known(self, number: int) -> None:
         if number not in self._trackers:
@@ -131,11 +128,11 @@ class Follower:
         if any(result.state == "tracking" for result in self.results.values()):
             self._last_seen = capture.time
         if self.results and capture.time - self._last_seen < (self._long_loss or math.inf):
-            self._looking = False
+            self._acquiring = False
             return
-        if not self._looking:
+        if not self._acquiring:
             acquirer.reset()
-            self._looking = True
+            self._acquiring = True
         if box := acquirer.offer(*capture):
             if self.results:
                 self.apply(Command("drop", origin="acquire"), capture)
@@ -146,11 +143,11 @@ def _start(tracker: Tracker, command: Command, capture: Capture, earlier: Sequen
     if command.box is None:
         tracker.resume(Target.from_bytes(command.target or b""))
         return tracker.update(*capture)
-    first, *between = hops = earlier or [capture]
+    first, *between = frames = earlier or [capture]
     result = tracker.init(first.frame, command.box, first.time)
-    for hop in between:
-        result = tracker.update(*hop)
-    gap = capture.time - hops[-1].time
-    if gap > LONGEST_HOP_SECONDS:
+    for step in between:
+        result = tracker.update(*step)
+    gap = capture.time - frames[-1].time
+    if gap > MAX_FRAME_GAP_SECONDS:
         tracker.resume(tracker.target())
     return tracker.update(*capture) if gap else result

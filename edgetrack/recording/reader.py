@@ -40,11 +40,11 @@ class Recording:
         self._file = open_file(self._path)
         self._buffer = np.empty(0, np.uint8)
         self._checksum = 0
-        self._places = array.array("q")  # Where each frame so far begins.
+        self._offsets = array.array("q")  # In bytes, of the record of each frame so far.
         self.commands: list[Command] = []
         try:
             self.settings = self._read_settings()
-            self._survey()
+            self._probe()
         except BaseException as error:
             self.close()
             if isinstance(error, _NoMoreFramesError):
@@ -58,7 +58,7 @@ class Recording:
             capture = self._next_frame()
         except _NoMoreFramesError as error:
             if str(error):
-                log.warning("%s ends after %d frames: it %s", self._path, len(self._places), str(error))
+                log.warning("%s ends after %d frames: it %s", self._path, len(self._offsets), str(error))
             self.close()
             return nullcontext()
         return nullcontext(capture)
@@ -67,19 +67,19 @@ class Recording:
         with self.borrow() as capture:
             return capture is not None
 
-    def earlier(self, command: Command) -> list[Capture]:
+    def read_named_frames(self, command: Command) -> list[Capture]:
         """Read again the frames that a box was drawn on and followed through."""
-        return [self._read_again(self._places[number]) for number in command.named_frames]
+        return [self._read_again(self._offsets[number]) for number in command.named_frames]
 
     def close(self) -> None:
         self.commands = []
         self._file.close()
 
-    def _read_again(self, place: int) -> Capture:
+    def _read_again(self, offset: int) -> Capture:
         descriptor, head = self._file.fileno(), records.RECORD_HEAD
         try:
-            _, length, _ = head.unpack(os.pread(descriptor, head.size, place))
-            return _capture(memoryview(os.pread(descriptor, length, place + head.size)))
+            _, length, _ = head.unpack(os.pread(descriptor, head.size, offset))
+            return _capture(memoryview(os.pread(descriptor, length, offset + head.size)))
         except OSError as error:
             raise unreadable(self._path, error) from error
         except (struct.error, _NoMoreFramesError):
@@ -102,25 +102,25 @@ class Recording:
             log.warning("%s is from edgetrack %.40r, not %r: its boxes may differ", self._path, version, __version__)
         return settings
 
-    def _survey(self) -> None:
-        """Learn the origin, rate and length from the first frames, and go back to before them."""
-        place, checksum = self._file.tell(), self._checksum
+    def _probe(self) -> None:
+        """Read the origin, rate and length from the first frames, and go back to before them."""
+        offset, checksum = self._file.tell(), self._checksum
         times = [self._next_frame().time]
         first_end = self._file.tell()
-        frame_bytes = first_end - self._places[0]
+        frame_bytes = first_end - self._offsets[0]
         try:
             while len(times) < _RATE_FRAMES:
                 times.append(self._next_frame().time)
         except _NoMoreFramesError:
-            pass  # Playing will say so, when it gets there.
+            pass  # Playback reports it on reaching that frame.
         intervals = sorted(np.diff(times).tolist())
-        usual = intervals[len(intervals) // 2] if intervals else 0
+        median = intervals[len(intervals) // 2] if intervals else 0
         self.origin = times[0]
-        self.rate: float = 1 / usual if usual > 0 else DEFAULT_RATE
+        self.rate: float = 1 / median if median > 0 else DEFAULT_RATE
         self.frames: int | None = 1 + (os.fstat(self._file.fileno()).st_size - first_end) // frame_bytes
-        self._file.seek(place)
+        self._file.seek(offset)
         self._checksum, self.commands = checksum, []
-        del self._places[:]
+        del self._offsets[:]
 
     def _next_frame(self) -> Capture:
         self.commands = []
@@ -128,12 +128,12 @@ class Recording:
             kind, body = self._next_record()
             if kind == records.FRAME:
                 capture = _capture(body)
-                self._places.append(self._file.tell() - len(body) - records.RECORD_HEAD.size)
+                self._offsets.append(self._file.tell() - len(body) - records.RECORD_HEAD.size)
                 return capture
             if kind == records.END:
                 reason = "".join(filter(str.isprintable, bytes(body[:100]).decode(errors="replace")))
                 raise _NoMoreFramesError(reason and f"was stopped early because {reason}")
-            command = records.decode_command(bytes(body), len(self._places) + 1) if kind == records.COMMAND else None
+            command = records.decode_command(bytes(body), len(self._offsets) + 1) if kind == records.COMMAND else None
             if command is None:
                 raise _NoMoreFramesError(_DAMAGED)
             self.commands.append(command)

@@ -43,7 +43,7 @@ def encode_command(command: Command) -> bytes:
 
 
 def decode_command(body: bytes, frames: int) -> Command | None:
-    """None unless it is a command that names only the first `frames` frames. The follower checks box and target."""
+    """None unless it is a command that names only the first `frames` frames. Box and target are checked on use."""
     line, _, target = body.partition(b"\n")
     try:
         command = Command(**decode_json(line), target=target or None)
@@ -52,14 +52,14 @@ def decode_command(body: bytes, frames: int) -> Command | None:
     except (TypeError, ValueError, OverflowError):
         return None
     named = command.named_frames
-    sound = (
+    valid = (
         command.kind in ("add", "load", "drop")
         and (command.id is None or (type(command.id) is int and 1 <= command.id <= MAX_ID))
         and len(command.via) <= MAX_VIA
         and all(type(number) is int and 0 <= number < frames for number in named)
         and named == tuple(sorted(set(named)))
     )
-    return command if sound else None
+    return command if valid else None
 
 
 def layout_of(frame: Frame) -> int:

@@ -154,7 +154,7 @@ class Recorder:
                 try:
                     self._write_records(file)
                 finally:
-                    self._accepting = False  # Before the last sync, or its slowness would take the blame.
+                    self._accepting = False  # Before the last sync, or its delay would be reported as a slow disk.
                     self._finished.set()
                     syncer.join()
         except OSError as error:

@@ -7,7 +7,7 @@ from edgetrack.tracking.frames import Frame
 
 
 class Capture(NamedTuple):
-    """One lent frame, valid only inside the `with` block that borrowed it."""
+    """One borrowed frame, valid only inside the `with` block that borrowed it."""
 
     frame: Frame
     time: float

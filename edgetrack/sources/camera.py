@@ -43,7 +43,7 @@ class Camera:
         focus: Focus = None,
     ) -> None:
         self._options = Options(index, size, rate, hflip, vflip, exposure, gain, focus).checked()
-        self._stream: _Stream | None = None
+        self._session: _Session | None = None
         self._fault: str | None = None
         self.setup: Setup | None = None
         """What the camera was last set to, which may differ from what was asked."""
@@ -52,10 +52,10 @@ class Camera:
     def borrow(self) -> Iterator[Capture]:
         """Lend the newest frame. Once the camera is open, this waits for at most `LONGEST_WAIT` seconds."""
         try:
-            stream = self._stream
-            if stream is None or stream.broken:
-                stream = self._reopen()
-            capture = stream.take()
+            session = self._session
+            if session is None or session.broken:
+                session = self._reopen()
+            capture = session.acquire()
         except FramePendingError:
             if self._fault:  # Reopening proves nothing: the camera is down until a frame arrives.
                 raise CameraDownError(self._fault) from None
@@ -67,25 +67,25 @@ class Camera:
         try:
             yield capture
         finally:
-            stream.give_back()
+            session.release()
 
     def close(self) -> None:
-        stream, self._stream = self._stream, None
-        if stream:
-            stream.close()
+        session, self._session = self._session, None
+        if session:
+            session.close()
 
-    def _reopen(self) -> "_Stream":
+    def _reopen(self) -> "_Session":
         self.close()
-        self._stream = stream = _Stream(self._options)
-        if stream.setup != self.setup:
-            for note in stream.setup.notes:
+        self._session = session = _Session(self._options)
+        if session.setup != self.setup:
+            for note in session.setup.notes:
                 _log.warning("%s", note)
-        self.setup = stream.setup
-        return stream
+        self.setup = session.setup
+        return session
 
 
-class _Stream:
-    """One run of the camera, from opening to its first fault."""
+class _Session:
+    """The camera from its opening to its first fault."""
 
     def __init__(self, options: Options) -> None:
         self._index = options.number
@@ -107,11 +107,11 @@ class _Stream:
         self._request: Any = None
         self._mapping: Any = None
         self._deadline = 0.0
-        self._usual_patience = max(SILENT_SECONDS, SILENT_FRAMES * self.setup.longest_period)
-        self._patience = max(START_SECONDS, START_FRAMES * self.setup.longest_period)
+        self._running_timeout = max(SILENT_SECONDS, SILENT_FRAMES * self.setup.longest_period)
+        self._timeout = max(START_SECONDS, START_FRAMES * self.setup.longest_period)
 
-    def take(self) -> Capture:
-        """Hold the newest frame until `give_back`."""
+    def acquire(self) -> Capture:
+        """Hold the newest frame until `release`."""
         if self._mapping is not None:
             raise RuntimeError("the camera lends one frame at a time: leave the `with` block before borrowing again")
         try:
@@ -119,7 +119,7 @@ class _Stream:
             taken_at = self._next_request()
             if left_waiting and time.monotonic() - taken_at > 2 * self.setup.longest_period:
                 # The job caught this frame while the caller was away, and newer ones have come since.
-                self.give_back()
+                self.release()
                 taken_at = self._next_request()
             self._mapping = self._map(self._request, "main", write=False).__enter__()
         except CAMERA_FAULTS as error:
@@ -133,7 +133,7 @@ class _Stream:
         # A job outlives a timeout. Cancelling it could race with a frame and lose that buffer for good.
         if self._job is None:
             self._job = camera.capture_request(wait=False)
-            self._deadline = time.monotonic() + self._patience
+            self._deadline = time.monotonic() + self._timeout
         try:
             self._request = camera.wait(self._job, timeout=LONGEST_WAIT)
         except TimeoutError:
@@ -142,13 +142,13 @@ class _Stream:
             self.broken = True
             raise CameraDownError(f"camera {self._index} sends no frames: check its cable and power supply") from None
         self._job = None
-        self._patience = self._usual_patience
+        self._timeout = self._running_timeout
         now = time.monotonic()
         stamp: float = self._request.get_metadata().get("SensorTimestamp", 0) / 1e9
         # A driver may give no time, or one from a clock that ran on through a suspend.
         return stamp if 0 < stamp <= now else now
 
-    def give_back(self) -> None:
+    def release(self) -> None:
         mapping, request = self._mapping, self._request
         self._mapping = self._request = None
         try:
@@ -161,6 +161,6 @@ class _Stream:
             self.broken = True
 
     def close(self) -> None:
-        self.give_back()
+        self.release()
         self._job = None
         self._device.close()

@@ -13,7 +13,7 @@ CAMERA_FAULTS = (RuntimeError, OSError, IndexError)
 
 
 def reason(error: BaseException) -> str:
-    """The first line of the deepest cause: picamera2 wraps the telling error in a vague one."""
+    """The first line of the deepest cause: picamera2 wraps the informative error in a vague one."""
     while error.__cause__:
         error = error.__cause__
     return str(error).strip().partition("\n")[0][:200] or type(error).__name__

@@ -10,7 +10,7 @@ from edgetrack.sources.base import Capture
 from edgetrack.tracking.frames import Box, Pixels
 
 RATE = 30
-_REACH = 0.4  # Of the free space, to each side of the middle.
+_REACH = 0.4  # The amplitude of the motion, as a share of the space that the target leaves free.
 _TOP_SPEED = 0.08  # Along each axis, in target sides a frame: every size of scene is equally hard to follow.
 
 
@@ -29,18 +29,18 @@ class Demo:
         self._target = _texture(generator, target, grain=max(min(target) // 6, 2))
         self._frame = self._background.copy()
         self._size, self._target_size = size, target
-        self._paces = (generator.uniform(0.8, 1.0), generator.uniform(0.5, 0.7) * generator.choice((-1, 1)))
-        self._frames, self._lent = frames, 0
+        self._speeds = (generator.uniform(0.8, 1.0), generator.uniform(0.5, 0.7) * generator.choice((-1, 1)))
+        self._frames, self._played = frames, 0
         self._place(0)
 
     def borrow(self) -> AbstractContextManager[Capture | None]:
-        if self._lent >= self._frames:
+        if self._played >= self._frames:
             return nullcontext()
         self._frame[self._covered] = self._background[self._covered]
-        self._place(self._lent)
+        self._place(self._played)
         self._frame[self._covered] = self._target
-        self._lent += 1
-        return nullcontext(Capture(self._frame, (self._lent - 1) / RATE))
+        self._played += 1
+        return nullcontext(Capture(self._frame, (self._played - 1) / RATE))
 
     def close(self) -> None:
         self._frames = 0
@@ -48,14 +48,14 @@ class Demo:
     def _place(self, number: int) -> None:
         w, h = self._target_size
         travel = number * _TOP_SPEED * min(w, h)
-        x = _swing(self._size[0] - w, travel * self._paces[0])
-        y = _swing(self._size[1] - h, travel * self._paces[1])
+        x = _oscillate(self._size[0] - w, travel * self._speeds[0])
+        y = _oscillate(self._size[1] - h, travel * self._speeds[1])
         self.box: Box = (float(x), float(y), float(w), float(h))
         self._covered = (slice(y, y + h), slice(x, x + w))
 
 
-def _swing(room: int, travel: float) -> int:
-    """A position from 0 to `room` that starts in the middle and changes no faster than `travel` does."""
+def _oscillate(room: int, travel: float) -> int:
+    """A position from 0 to `room` pixels on a sine wave that starts in the middle, and whose top slope is 1."""
     reach = _REACH * room
     return round(room / 2 + reach * math.sin(travel / reach)) if room else 0
 

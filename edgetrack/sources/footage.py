@@ -1,4 +1,4 @@
-"""What the sources that play files have in common."""
+"""What the sources that play files have in common. Footage is any such source: it has an end, and can skip."""
 
 import io
 import os

@@ -54,29 +54,29 @@ class Images:
         self.paths = list_images(Path(images)) if isinstance(images, str | os.PathLike) else images
         self.rate = rate
         self.frames: int | None = len(self.paths)
-        self._lent = 0
+        self._played = 0
         self._size = (0, 0)
 
     def borrow(self) -> AbstractContextManager[Capture | None]:
-        if self._lent == len(self.paths):
+        if self._played == len(self.paths):
             return nullcontext()
-        path = self.paths[self._lent]
+        path = self.paths[self._played]
         frame = _decode(path)
         size = frame.shape[1], frame.shape[0]
         if self._size not in (size, (0, 0)):
             raise SourceError("{} is {}x{}, but the images before it are {}x{}".format(path, *size, *self._size))
-        capture = Capture(frame, self._lent / self.rate)
+        capture = Capture(frame, self._played / self.rate)
         self._size = size
-        self._lent += 1
+        self._played += 1
         return nullcontext(capture)
 
     def skip(self) -> bool:
-        more = self._lent < len(self.paths)
-        self._lent += more
+        more = self._played < len(self.paths)
+        self._played += more
         return more
 
     def close(self) -> None:
-        self._lent = len(self.paths)
+        self._played = len(self.paths)
 
 
 def _decode(path: Path) -> Pixels:

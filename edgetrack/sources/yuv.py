@@ -25,13 +25,14 @@ _CHROMA_STEPS = {"420": (2, 2), "422": (2, 1), "444": (1, 1), "mono": None}
 _PI_ALIGNMENTS = (32, 64, 128)
 
 
-class _Layout(NamedTuple):
+class _PlaneGeometry(NamedTuple):
     width: int
     height: int
     stride: int
     chroma_step: tuple[int, int] | None = (2, 2)
     """Pixels to each colour sample, across and down."""
     depth: int = 8
+    """Bits a sample."""
 
     @property
     def chroma_shape(self) -> tuple[int, int]:
@@ -48,19 +49,23 @@ class _Layout(NamedTuple):
 class PlanarVideo:
     """Lends each frame as 8-bit YUV420, or as grey, in one buffer that the next frame replaces."""
 
-    def __init__(self, path: Path, file: io.BufferedReader, layout: _Layout, rate: float, marked: bool) -> None:
-        self._path, self._file, self._marked = path, file, marked
-        self._pixels = np.empty(layout.samples, np.uint8)
-        self._extra_bits = layout.depth - 8
-        self._stored = np.empty(layout.samples, "<u2") if self._extra_bits else self._pixels
-        self._frame = self._view(layout)
+    def __init__(
+        self, path: Path, file: io.BufferedReader, geometry: _PlaneGeometry, rate: float, has_frame_lines: bool
+    ) -> None:
+        self._path, self._file, self._has_frame_lines = path, file, has_frame_lines
+        self._pixels = np.empty(geometry.samples, np.uint8)
+        self._extra_bits = geometry.depth - 8
+        self._stored = np.empty(geometry.samples, "<u2") if self._extra_bits else self._pixels
+        self._frame = self._view(geometry)
         self._length = os.fstat(file.fileno()).st_size
         self._passed = 0
         self.rate = rate
-        self.frames: int | None = (self._length - file.tell()) // (self._stored.nbytes + marked * len(_FRAME_LINE))
+        self.frames: int | None = (self._length - file.tell()) // (
+            self._stored.nbytes + has_frame_lines * len(_FRAME_LINE)
+        )
         if not self.frames:
             self.close()
-            raise SourceError(f"{path} is shorter than one frame of {layout.width}x{layout.height}")
+            raise SourceError(f"{path} is shorter than one frame of {geometry.width}x{geometry.height}")
 
     def borrow(self) -> AbstractContextManager[Capture | None]:
         if not self._advance(read=True):
@@ -80,7 +85,7 @@ class PlanarVideo:
         if file.closed or file.tell() >= self._length:
             return False
         try:
-            line = file.readline(_MAX_LINE) if self._marked else _FRAME_LINE
+            line = file.readline(_MAX_LINE) if self._has_frame_lines else _FRAME_LINE
             whole = file.readinto(self._stored.data) == wanted if read else file.seek(wanted, 1) <= self._length
         except OSError as error:
             raise unreadable(self._path, error) from error
@@ -88,20 +93,20 @@ class PlanarVideo:
             self._passed += 1
             return True
         cause = "it is damaged" if whole else "it is cut short"
-        if not self._marked:
+        if not self._has_frame_lines:
             cause += ", or the size or stride is wrong"
         log.warning("%s ends after %d frames: %s", self._path, self._passed, cause)
         self.close()
         return False
 
-    def _view(self, layout: _Layout) -> Frame:
-        luma_samples = layout.height * layout.stride
-        luma = self._pixels[:luma_samples].reshape(layout.height, layout.stride)[:, : layout.width]
-        if layout.chroma_step is None:
+    def _view(self, geometry: _PlaneGeometry) -> Frame:
+        luma_samples = geometry.height * geometry.stride
+        luma = self._pixels[:luma_samples].reshape(geometry.height, geometry.stride)[:, : geometry.width]
+        if geometry.chroma_step is None:
             return luma
-        across, down = (2 // step for step in layout.chroma_step)
-        chroma = self._pixels[luma_samples:].reshape(2, *layout.chroma_shape)[:, ::down, ::across]
-        return YUV420(luma, *chroma[:, :, : (layout.width + 1) // 2])
+        across, down = (2 // step for step in geometry.chroma_step)
+        chroma = self._pixels[luma_samples:].reshape(2, *geometry.chroma_shape)[:, ::down, ::across]
+        return YUV420(luma, *chroma[:, :, : (geometry.width + 1) // 2])
 
 
 def open_y4m(path: Path) -> PlanarVideo:
@@ -119,29 +124,31 @@ def open_y4m(path: Path) -> PlanarVideo:
     colour = _COLOUR.fullmatch(tags.get("C", "420"))
     if not colour:
         raise SourceError(f"{path} has the colour format {tags['C']!r}; a y4m file must be 420, 422, 444 or mono")
-    layout = _Layout(width, height, width, _CHROMA_STEPS[colour[1]], int(colour[2] or 8))
+    geometry = _PlaneGeometry(width, height, width, _CHROMA_STEPS[colour[1]], int(colour[2] or 8))
     file = open_file(path)
     file.seek(len(line))
-    return PlanarVideo(path, file, layout, frames / seconds if frames and seconds else DEFAULT_RATE, marked=True)
+    return PlanarVideo(
+        path, file, geometry, frames / seconds if frames and seconds else DEFAULT_RATE, has_frame_lines=True
+    )
 
 
 def open_raw(path: Path, size: tuple[int, int], stride: int | None = None) -> PlanarVideo:
     """`stride` is the length of a row of Y in bytes, padding included."""
     width, height = size
     check_size(path, width, height)
-    layout = _Layout(width, height, width if stride is None else stride)
-    if min(size) < 1 or not width <= layout.stride <= MAX_STRIDE:
+    geometry = _PlaneGeometry(width, height, width if stride is None else stride)
+    if min(size) < 1 or not width <= geometry.stride <= MAX_STRIDE:
         raise SourceError(
-            f"{path} cannot be {width}x{height} with a stride of {layout.stride}: "
+            f"{path} cannot be {width}x{height} with a stride of {geometry.stride}: "
             f"the sides must be above zero, and the stride from the width to {MAX_STRIDE}"
         )
     file = open_file(path)
     length = os.fstat(file.fileno()).st_size
-    if stride is None and length % layout.samples:
+    if stride is None and length % geometry.samples:
         for padded in (width + -width % alignment for alignment in _PI_ALIGNMENTS):
-            if length % layout._replace(stride=padded).samples == 0:
+            if length % geometry._replace(stride=padded).samples == 0:
                 file.close()
                 raise SourceError(
                     f"{path} seems to have padded rows: add --stride {padded}, or if not, --stride {width}"
                 )
-    return PlanarVideo(path, file, layout, DEFAULT_RATE, marked=False)
+    return PlanarVideo(path, file, geometry, DEFAULT_RATE, has_frame_lines=False)

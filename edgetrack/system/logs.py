@@ -1,4 +1,4 @@
-"""Log lines on standard error, few enough for an SD card to outlive a fault that flaps for months."""
+"""Log to standard error, with a limit on repeats so that a recurring fault cannot wear out an SD card."""
 
 import contextlib
 import logging
@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from edgetrack.outputs.status import CLEAR_LINE
-
+CLEAR_LINE = "\r\x1b[K"
+"""Wipes a terminal's status line or progress bar."""
 BURST = 5
 WINDOW_SECONDS = 3600.0
 
@@ -18,7 +18,7 @@ class _Window:
     count: int = 0
 
 
-class RateLimit(logging.Filter):
+class RepeatFilter(logging.Filter):
     """Passes BURST lines of each kind in each window, and then says how many it held back."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class RateLimit(logging.Filter):
 def to_standard_error() -> Iterator[None]:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter(CLEAR_LINE * handler.stream.isatty() + "edgetrack: %(message)s"))
-    handler.addFilter(RateLimit())
+    handler.addFilter(RepeatFilter())
     logger = logging.getLogger("edgetrack")
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

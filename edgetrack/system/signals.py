@@ -7,14 +7,14 @@ import threading
 from collections.abc import Callable, Iterator
 
 GRACE_SECONDS = 0.7
-LAST_ACT_SECONDS = 0.15
+CLEAN_UP_SECONDS = 0.15
 
 
 @contextlib.contextmanager
-def on_signal(last_act: Callable[[], object]) -> Iterator[threading.Event]:
+def on_signal(clean_up: Callable[[], object]) -> Iterator[threading.Event]:
     """Yield an event that SIGTERM, SIGINT or SIGHUP sets.
 
-    If the block has not ended GRACE_SECONDS later, run `last_act` on another thread and end the process.
+    If the block has not ended GRACE_SECONDS later, run `clean_up` on another thread and end the process.
     A camera can hold the main thread inside its driver, where no Python signal handler would ever run.
     """
     stop, finished = threading.Event(), threading.Event()
@@ -30,9 +30,9 @@ def on_signal(last_act: Callable[[], object]) -> Iterator[threading.Event]:
                 stop.set()
                 if finished.wait(GRACE_SECONDS):
                     return
-                actor = threading.Thread(target=last_act, daemon=True)  # It too may be stuck, on a dead disk.
-                actor.start()
-                actor.join(LAST_ACT_SECONDS)
+                cleaner = threading.Thread(target=clean_up, daemon=True)  # It too may be stuck, on a dead disk.
+                cleaner.start()
+                cleaner.join(CLEAN_UP_SECONDS)
                 os._exit(0)
 
     watcher = threading.Thread(target=watch, name="stop", daemon=True)

@@ -5,7 +5,7 @@ import socket
 import pytest
 from app_support import PATIENCE_SECONDS, Receiver, free_port, python, report
 
-from edgetrack.cli.listen import Tally
+from edgetrack.cli.listen import SequenceCounter
 from edgetrack.cli.main import main
 from edgetrack.outputs import wire
 
@@ -35,10 +35,10 @@ def listen_to(datagrams, *options):
     ids=["gaps", "wrap", "late", "two runs"],
 )
 def test_gaps_are_counted_run_by_run(arrivals, missed, gaps, late):
-    tally = Tally()
+    counter = SequenceCounter()
     for run, seq in arrivals:
-        tally.count(run, seq)
-    assert (tally.received, tally.missed, tally.gaps, tally.late) == (len(arrivals), missed, gaps, late)
+        counter.count(run, seq)
+    assert (counter.received, counter.missed, counter.gaps, counter.late) == (len(arrivals), missed, gaps, late)
 
 
 def test_both_forms_are_printed_and_strays_are_only_counted():

@@ -17,13 +17,13 @@ import edgetrack
 from edgetrack.cli.main import main
 from edgetrack.commands import Command, CommandError
 from edgetrack.control import access
-from edgetrack.pipeline.track_manager import Follower
+from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.base import Capture
 
 simplejpeg = pytest.importorskip("simplejpeg")
 pytest.importorskip("waitress")
 
-from edgetrack.control import api, desk, server  # noqa: E402
+from edgetrack.control import api, bridge, server  # noqa: E402
 
 BOX = [40, 60, 40, 40]
 BYTES = {"Content-Type": "application/octet-stream"}
@@ -216,9 +216,9 @@ def test_a_busy_port_stops_a_command_but_a_service_waits_for_it(tmp_path, monkey
         address = taken.getsockname()
         assert main(["--demo", "--web", str(address[1]), "--state-directory", str(tmp_path)]) == 1
         assert "already in use; change --web" in capsys.readouterr().err
-        patient = server.Server(desk.Desk(pausable=False), address, tmp_path, patient=True)
-    with contextlib.closing(patient):
-        wait_until(lambda: hasattr(patient, "access"))
+        keep_trying = server.Server(bridge.ControlBridge(pausable=False), address, tmp_path, keep_trying=True)
+    with contextlib.closing(keep_trying):
+        wait_until(lambda: hasattr(keep_trying, "access"))
         assert access.find(tmp_path).port == address[1]
 
 
@@ -240,47 +240,47 @@ def test_the_server_is_loaded_only_with_web_and_brings_no_opencv(tmp_path):
     assert heavy - set(output_of(*demo, "--web", free_tcp_port()).split()) == {"cv2"}
 
 
-def show(board, number, frame):
+def show(control, number, frame):
     """Play the loop for one viewer."""
     with ThreadPoolExecutor(1) as pool:
-        picture = pool.submit(board.picture)
-        wait_until(lambda: board._wanted)
-        board.send(report(number)._replace(capture=Capture(frame, number)))
+        picture = pool.submit(control.picture)
+        wait_until(lambda: control._picture_requests)
+        control.send(report(number)._replace(capture=Capture(frame, number)))
         return picture.result()
 
 
 def test_frames_are_copied_only_on_request_and_few_are_kept(monkeypatch):
-    monkeypatch.setattr(desk, "PICTURE_SECONDS", 0)
-    board, frame = desk.Desk(pausable=False), scene((40, 60))
-    board.send(report(0)._replace(capture=Capture(frame, 0)))
+    monkeypatch.setattr(bridge, "PICTURE_SECONDS", 0)
+    control, frame = bridge.ControlBridge(pausable=False), scene((40, 60))
+    control.send(report(0)._replace(capture=Capture(frame, 0)))
     with pytest.raises(CommandError, match="not shown"):
-        board.hold(0)
-    show(board, 1, frame)
-    board.hold(1)
-    for number in range(2, 3 + desk.RECENT_PICTURES):
-        show(board, number, frame)
-    board.hold(1)
-    board.hold(3)
+        control.hold(0)
+    show(control, 1, frame)
+    control.hold(1)
+    for number in range(2, 3 + bridge.RECENT_PICTURES):
+        show(control, number, frame)
+    control.hold(1)
+    control.hold(3)
     with pytest.raises(CommandError, match="no longer kept"):
-        board.hold(2)
+        control.hold(2)
 
 
 def test_a_slow_drag_follows_its_object_and_not_the_twin_that_took_its_place(monkeypatch):
     clock = [1000.0]
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    board, follower = desk.Desk(pausable=False), Follower(edgetrack.Tracker)
+    control, manager = bridge.ControlBridge(pausable=False), TrackManager(edgetrack.Tracker)
     first = scene((40, 60))
-    board.hold(show(board, 0, first).number)
+    control.hold(show(control, 0, first).number)
     for number in range(1, 61):
         clock[0] += 1 / 30
         frame = scene((40 + 3 * number, 60))
         if number > 50:
             frame[:, :100] = first[:, :100]
-        board.send(report(number)._replace(capture=Capture(frame, number / 30)))
-    monkeypatch.setattr(board, "_ask", lambda job: job(follower, Capture(frame, 61 / 30)))
-    board.command(Command("add", box=tuple(BOX), frame=0))
-    assert follower.results[1].box == pytest.approx([220, 60, 40, 40], abs=4)
-    assert follower.take_applied()[0].via == tuple(range(4, 61, 4))
+        control.send(report(number)._replace(capture=Capture(frame, number / 30)))
+    monkeypatch.setattr(control, "_run_on_loop", lambda job: job(manager, Capture(frame, 61 / 30)))
+    control.command(Command("add", box=tuple(BOX), frame=0))
+    assert manager.results[1].box == pytest.approx([220, 60, 40, 40], abs=4)
+    assert manager.take_applied()[0].via == tuple(range(4, 61, 4))
 
 
 @pytest.mark.parametrize("shape", [(75, 101), (75, 101, 1), (75, 101, 3), (1301, 2563, 3), "planes", "large planes"])
@@ -291,7 +291,7 @@ def test_every_kind_of_frame_is_encoded(shape):
         frame = edgetrack.YUV420(np.full((height, width), 90, np.uint8)[::-1, ::-1], chroma, chroma)
     else:
         frame, (height, width) = np.full(shape, 90, np.uint8), shape[:2]
-    picture = show(desk.Desk(pausable=False), 0, frame)
+    picture = show(bridge.ControlBridge(pausable=False), 0, frame)
     snapshot, view = map(simplejpeg.decode_jpeg, (picture.snapshot(), picture.view()))
     assert snapshot.shape[:2] == (height, width)
     assert max(view.shape) <= 1280
@@ -299,11 +299,11 @@ def test_every_kind_of_frame_is_encoded(shape):
 
 
 def test_a_command_that_timed_out_never_runs(monkeypatch):
-    monkeypatch.setattr(desk, "PATIENCE_SECONDS", 0.01)
-    board, applied = desk.Desk(pausable=False), []
-    with pytest.raises(desk.UnavailableError):
-        board.command(Command("drop"))
-    board.attend(type("Follower", (), {"apply": lambda *given: applied.append(given)})(), None)
+    monkeypatch.setattr(bridge, "TIMEOUT_SECONDS", 0.01)
+    control, applied = bridge.ControlBridge(pausable=False), []
+    with pytest.raises(bridge.UnavailableError):
+        control.command(Command("drop"))
+    control.run_pending(type("TrackManager", (), {"apply": lambda *given: applied.append(given)})(), None)
     assert not applied
 
 
@@ -317,7 +317,7 @@ def call(application, method, path, token="secret"):
 def test_rates_are_limited_and_a_stranger_does_not_use_them_up(monkeypatch):
     now = [1000.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    application = api.Api(desk.Desk(pausable=False), "secret")
+    application = api.Api(bridge.ControlBridge(pausable=False), "secret")
     assert {call(application, "POST", "/api/pause", "wrong") for _ in range(100)} == {401}
     assert [call(application, "POST", "/api/pause") for _ in range(100)].count(409) == pytest.approx(30, abs=1)
     assert [call(application, "GET", "/api/status") for _ in range(400)].count(200) == pytest.approx(300, abs=1)
@@ -327,11 +327,11 @@ def test_rates_are_limited_and_a_stranger_does_not_use_them_up(monkeypatch):
 
 
 def test_viewers_are_limited():
-    board = desk.Desk(pausable=False)
-    application = api.Api(board, "secret")
+    control = bridge.ControlBridge(pausable=False)
+    application = api.Api(control, "secret")
     with ThreadPoolExecutor(api.MAX_VIEWERS) as pool:
         waiting = [pool.submit(call, application, "GET", "/api/view.jpg") for _ in range(api.MAX_VIEWERS)]
-        wait_until(lambda: len(board._wanted) == api.MAX_VIEWERS)
+        wait_until(lambda: len(control._picture_requests) == api.MAX_VIEWERS)
         assert call(application, "GET", "/api/view.jpg") == 429
-        board.send(report()._replace(capture=Capture(scene(), 0)))
+        control.send(report()._replace(capture=Capture(scene(), 0)))
     assert {each.result() for each in waiting} == {200}

@@ -11,8 +11,8 @@ import pytest
 
 import edgetrack
 from edgetrack.cli import bench, evaluate
-from edgetrack.evaluation.contenders import PeerError
-from edgetrack.evaluation.peers import PeerFollower
+from edgetrack.evaluation.adapters import PeerError
+from edgetrack.evaluation.peers import OpenCvAdapter
 from edgetrack.evaluation.runs import owned_frames
 from edgetrack.sources.demo import Demo
 
@@ -139,12 +139,12 @@ def test_a_peer_gets_a_whole_box_inside_the_frame_and_keeps_it_while_lost():
             return False, (0, 0, 0, 0)
 
     given, frame = [], np.zeros((40, 40, 3), np.uint8)
-    follower = PeerFollower(Blind, cv2.error)
-    follower.start(frame, (-3.2, 30.4, 20, 20), 0)
+    adapter = OpenCvAdapter(Blind, cv2.error)
+    adapter.start(frame, (-3.2, 30.4, 20, 20), 0)
     assert given == [(0, 30, 17, 10)]
-    assert follower.step(frame, 0)[:2] == ((-3.2, 30.4, 20, 20), True)
+    assert adapter.step(frame, 0)[:2] == ((-3.2, 30.4, 20, 20), True)
     with pytest.raises(PeerError, match="at least 6 pixels"):
-        follower.start(frame, (5, 5, 3, 3), 0)
+        adapter.start(frame, (5, 5, 3, 3), 0)
 
 
 def test_bench_times_frames_and_stages_without_opencv(capsys, monkeypatch):

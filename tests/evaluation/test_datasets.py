@@ -9,8 +9,8 @@ import pytest
 
 from edgetrack.cli import evaluate
 from edgetrack.evaluation import EvaluationError
-from edgetrack.evaluation.contenders import Contender
-from edgetrack.evaluation.labels import find_clips
+from edgetrack.evaluation.adapters import TrackerSpec
+from edgetrack.evaluation.clips import find_clips
 from edgetrack.evaluation.playback import play_clip
 
 BOX, UNSEEN = [10, 20, 12, 8], [np.nan] * 4
@@ -37,7 +37,7 @@ def played(clip):
             seen[int(frame[0, 0, 0])] = time
             return BOX, False, 1.0
 
-    play_clip(clip, [Contender("watcher", Watcher)])
+    play_clip(clip, [TrackerSpec("watcher", Watcher)])
     return seen
 
 

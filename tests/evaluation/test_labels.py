@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from edgetrack.evaluation import EvaluationError, label_files
+from edgetrack.evaluation.clips import find_clips
 from edgetrack.evaluation.label_files import read_labels
-from edgetrack.evaluation.labels import find_clips
 
 EXPECTED = [[12.5, -3, 40, 30], [np.nan] * 4, [1200, 8, 41, 31]]
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edgetrack.evaluation import EvaluationError, playback, runs
-from edgetrack.evaluation.contenders import Contender, PeerError
-from edgetrack.evaluation.labels import LabelledClip
-from edgetrack.evaluation.results import records_of
+from edgetrack.evaluation import EvaluationError, runs
+from edgetrack.evaluation.adapters import PeerError, TrackerSpec
+from edgetrack.evaluation.clips import LabelledClip
+from edgetrack.evaluation.playback import play_clip
+from edgetrack.evaluation.results import results_of
 from edgetrack.evaluation.variations import VARIATIONS
 from edgetrack.sources.base import Capture
 
@@ -45,7 +46,7 @@ def make_clip(monkeypatch):
                 pass
 
         make.opened = 0
-        monkeypatch.setattr(playback, "Clip", NumberedClip)
+        monkeypatch.setattr("edgetrack.evaluation.playback.Clip", NumberedClip)
         monkeypatch.setattr(runs, "BATCH_BYTES", BATCH * WIDTH * HEIGHT * 3)
         boxes = np.array([true_box(number) for number in range(labels or frames)], float)
         return LabelledClip("clip", Path("clip.mp4"), Path("clip.txt"), boxes)
@@ -99,53 +100,53 @@ def test_a_variation_starts_on_a_label_and_keeps_frames_labels_and_times_in_step
 ):
     clip, log = make_clip(), []
     clip.labels[[0, 35, 69]] = np.nan
-    showings = playback.play_clip(clip, [Contender("oracle", lambda: Oracle(log))], [variation])
+    playbacks = play_clip(clip, [TrackerSpec("oracle", lambda: Oracle(log))], [variation])
     assert [number for _, number, _ in log] == list(numbers)
     assert np.diff([time for _, _, time in log]) == pytest.approx(interval)
-    assert next(records_of("clip", showings)).score.centre_error == 0
+    assert next(results_of("clip", playbacks)).score.centre_error == 0
 
 
 def test_mirrored_and_offset_runs_start_where_they_should(make_clip):
-    mirrored, offset = playback.play_clip(make_clip(), [Contender("oracle", Oracle)], ["mirrored", "offset"])
+    mirrored, offset = play_clip(make_clip(), [TrackerSpec("oracle", Oracle)], ["mirrored", "offset"])
     assert mirrored.plan.first_box == (WIDTH - 22, 20, 12, 10)
     assert np.abs(offset.runs[0].boxes[0] - true_box(0)) == pytest.approx((1.2, 1, 0, 0))
 
 
 def test_trackers_take_turns_by_the_batch_and_the_cold_frame_is_not_timed(make_clip):
     log = []
-    (showing,) = playback.play_clip(make_clip(24), [Contender(name, lambda: Oracle(log)) for name in "ab"])
+    (playback,) = play_clip(make_clip(24), [TrackerSpec(name, lambda: Oracle(log)) for name in "ab"])
     assert [len(list(turn)) for _, turn in itertools.groupby(log, lambda entry: entry[0])] == [BATCH] * 6
-    assert np.flatnonzero(np.isnan(showing.runs[1].seconds)).tolist() == [0, 8, 16]
+    assert np.flatnonzero(np.isnan(playback.runs[1].seconds)).tolist() == [0, 8, 16]
 
 
 def test_one_decoding_serves_every_variation_in_bounded_memory(make_clip):
     clip = make_clip(400)
     tracemalloc.start()
-    showings = playback.play_clip(clip, [Contender("hopeless", Hopeless)], [*VARIATIONS, "cover"])
+    playbacks = play_clip(clip, [TrackerSpec("hopeless", Hopeless)], [*VARIATIONS, "cover"])
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert (make_clip.opened, len(showings)) == (1, 7)
+    assert (make_clip.opened, len(playbacks)) == (1, 7)
     assert peak < 100 * WIDTH * HEIGHT * 3
 
 
 def test_cover_test_tells_honest_trackers_from_stubborn_ones_and_leaves_out_strays(make_clip):
-    contenders = [Contender(kind.__name__, kind) for kind in (Oracle, Stubborn, Hopeless)]
-    showings = playback.play_clip(make_clip(), contenders, ["cover"])
-    assert [record.cover for record in records_of("clip", showings)] == [(1, 1, 1), (1, 0, 0), None]
-    assert showings[0].runs[0].boxes[60, 0] == true_box(30)[0] + WIDTH // 3
+    specs = [TrackerSpec(kind.__name__, kind) for kind in (Oracle, Stubborn, Hopeless)]
+    playbacks = play_clip(make_clip(), specs, ["cover"])
+    assert [result.cover for result in results_of("clip", playbacks)] == [(1, 1, 1), (1, 0, 0), None]
+    assert playbacks[0].runs[0].boxes[60, 0] == true_box(30)[0] + WIDTH // 3
 
 
 @pytest.mark.parametrize("label", [[np.nan] * 4, [0, 0, WIDTH / 4 + 1, 5], [0, 0, 5, HEIGHT / 2 + 1]])
 def test_cover_test_needs_sixty_labels_of_a_small_target(make_clip, label):
     clip = make_clip()
     clip.labels[59] = label
-    assert playback.play_clip(clip, [Contender("oracle", Oracle)], ["cover"]) == []
+    assert play_clip(clip, [TrackerSpec("oracle", Oracle)], ["cover"]) == []
 
 
 @pytest.mark.parametrize("labels", [19, 21])
 def test_a_count_that_does_not_match_is_an_error(make_clip, labels):
     with pytest.raises(EvaluationError, match=f"has {labels} labels but clip.mp4 has 20 frames"):
-        playback.play_clip(make_clip(20, labels), [Contender("oracle", Oracle)])
+        play_clip(make_clip(20, labels), [TrackerSpec("oracle", Oracle)])
 
 
 def test_a_peer_that_fails_keeps_its_last_box_and_spares_the_others(make_clip):
@@ -155,7 +156,7 @@ def test_a_peer_that_fails_keeps_its_last_box_and_spares_the_others(make_clip):
                 raise PeerError("broke")
             return super().step(frame, time)
 
-    (showing,) = playback.play_clip(make_clip(20), [Contender("fragile", Fragile), Contender("oracle", Oracle)])
-    fragile, oracle = showing.runs
+    (playback,) = play_clip(make_clip(20), [TrackerSpec("fragile", Fragile), TrackerSpec("oracle", Oracle)])
+    fragile, oracle = playback.runs
     assert (fragile.failure, fragile.lost.tolist()) == ("broke", [False] * 10 + [True] * 10)
     assert (tuple(fragile.boxes[-1]), tuple(oracle.boxes[-1])) == (true_box(9), true_box(19))

@@ -5,19 +5,19 @@ import cv2
 import numpy as np
 import pytest
 
-from edgetrack.evaluation.contenders import Contender
+from edgetrack.evaluation.adapters import TrackerSpec
 from edgetrack.evaluation.formats import convert
+from edgetrack.evaluation.markdown import table
 from edgetrack.evaluation.plots import speed_plot, success_plot
-from edgetrack.evaluation.report import report
-from edgetrack.evaluation.results import Record, set_score, summaries
+from edgetrack.evaluation.results import RunResult, set_score, summaries
 from edgetrack.evaluation.runs import Run
+from edgetrack.evaluation.score_tables import score_tables
 from edgetrack.evaluation.scores import Curves, Score, curves_of, overlaps, score_run, speed_ratio
-from edgetrack.evaluation.tables import table
 from edgetrack.tracking.frames import frame_size
 
 
 def run_of(boxes):
-    run = Run(Contender("any", lambda: None), "bgr", boxes[0], len(boxes))
+    run = Run(TrackerSpec("any", lambda: None), "bgr", boxes[0], len(boxes))
     run.boxes[:] = boxes
     return run
 
@@ -26,10 +26,10 @@ def score(**fields):
     return Score(**dict.fromkeys(Score._fields, 1.0) | fields)
 
 
-def record(clip, tracker, seed=0, **fields):
+def result(clip, tracker, seed=0, **fields):
     level = fields.get("auc", 1.0)
     curves = Curves(np.full(21, level), np.full(51, level))
-    return Record(clip, "plain", "bgr", tracker, tracker.startswith("peer"), seed, score(**fields), curves)
+    return RunResult(clip, "plain", "bgr", tracker, tracker.startswith("peer"), seed, score(**fields), curves)
 
 
 def test_overlap_equals_a_count_of_pixels():
@@ -59,8 +59,8 @@ def test_a_perfect_fractional_box_passes_twenty_thresholds():
 def test_lost_frames_are_timed_apart_but_count_toward_the_tail():
     run = run_of([(0, 0, 1, 1)] * 6)
     run.seconds[1:], run.lost[4:] = (1, 2, 6, 10, 10), True
-    result = score_run(run, run.boxes)
-    assert (result.tracking_mean, result.tracking_median, result.lost_mean, result.tail_ratio) == (3, 2, 10, 5)
+    times = score_run(run, run.boxes)
+    assert (times.tracking_mean, times.tracking_median, times.lost_mean, times.tail_ratio) == (3, 2, 10, 5)
 
 
 def test_speed_ratio_is_geometric_and_skips_clips_where_the_peer_never_tracked():
@@ -71,28 +71,28 @@ def test_speed_ratio_is_geometric_and_skips_clips_where_the_peer_never_tracked()
 
 def test_report_averages_seeds_then_clips():
     aucs = {("a", 0): 0.1, ("a", 1): 0.3, ("b", 0): 0.5, ("b", 1): 0.9}
-    records = [record(clip, "ours", seed, auc=auc) for (clip, seed), auc in aucs.items()]
-    assert set_score(records).auc == pytest.approx(0.45)
-    records += [record(clip, "peer", tracking_mean=7.0) for clip in "ab"]
-    by_clip, accuracy, times = (" ".join(text.split()) for text in report(records))
+    results = [result(clip, "ours", seed, auc=auc) for (clip, seed), auc in aucs.items()]
+    assert set_score(results).auc == pytest.approx(0.45)
+    results += [result(clip, "peer", tracking_mean=7.0) for clip in "ab"]
+    by_clip, accuracy, times = (" ".join(text.split()) for text in score_tables(results))
     assert "| a | 0.200 | 1.000 | | b | 0.700 | 1.000 | | mean | 0.450 | 1.000 |" in by_clip
     assert "| ours | 2 | 0.450 | 0.300 to 0.600 |" in accuracy
     assert "| 7.00 | | peer |" in times
 
 
 def test_the_success_plot_averages_like_the_tables_and_lists_the_best_first():
-    records = [record("a", "ours", 0, auc=0.1), record("a", "ours", 1, auc=0.3), record("b", "ours", auc=0.8)]
-    records += [record(clip, "peer", auc=0.6) for clip in "ab"]
-    peer, ours = success_plot("", summaries(records)["plain", "bgr"]).axes[0].lines
+    results = [result("a", "ours", 0, auc=0.1), result("a", "ours", 1, auc=0.3), result("b", "ours", auc=0.8)]
+    results += [result(clip, "peer", auc=0.6) for clip in "ab"]
+    peer, ours = success_plot("", summaries(results)["plain", "bgr"]).axes[0].lines
     assert (peer.get_label(), ours.get_label()) == ("0.600  peer", "0.500  ours")
     assert ours.get_ydata() == pytest.approx([0.5] * 21)
 
 
 def test_the_speed_plot_places_each_timed_tracker_and_keeps_close_names_apart():
-    records = [record(clip, "peer", auc=0.2, tracking_mean=seconds) for clip, seconds in (("a", 0.01), ("b", 1.0))]
-    records += [record("a", f"ours/{n}", auc=0.5 + n / 500, tracking_mean=0.001 + n / 1e5) for n in range(4)]
-    records += [record("a", "peer never tracking", tracking_mean=math.nan)]
-    figure = speed_plot("", summaries(records)["plain", "bgr"])
+    results = [result(clip, "peer", auc=0.2, tracking_mean=seconds) for clip, seconds in (("a", 0.01), ("b", 1.0))]
+    results += [result("a", f"ours/{n}", auc=0.5 + n / 500, tracking_mean=0.001 + n / 1e5) for n in range(4)]
+    results += [result("a", "peer never tracking", tracking_mean=math.nan)]
+    figure = speed_plot("", summaries(results)["plain", "bgr"])
     figure.draw_without_rendering()
     names = {text.get_text(): text for text in figure.axes[0].texts if text.get_text()}
     assert list(names) == ["peer", "ours/0", "ours/1", "ours/2", "ours/3"]

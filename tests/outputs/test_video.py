@@ -10,38 +10,38 @@ from footage_support import SCENE, difference, play
 from edgetrack import YUV420
 from edgetrack.outputs import progress
 from edgetrack.outputs.base import OutputError
-from edgetrack.outputs.status import CLEAR_LINE
-from edgetrack.outputs.video import CODECS, COLOURS, AnnotatedVideo, Mark, annotate
+from edgetrack.outputs.video import CODECS, COLOURS, AnnotatedVideo, Annotation, annotate
 from edgetrack.sources.clip import Clip
+from edgetrack.system.logs import CLEAR_LINE
 
 cv2 = pytest.importorskip("cv2")
 
-MARK = Mark(1, RESULT._replace(box=(30, 24, 40, 30)))
+ANNOTATION = Annotation(1, RESULT._replace(box=(30, 24, 40, 30)))
 
 
-@pytest.mark.parametrize("suffix", CODECS)
+@pytest.annotation.parametrize("suffix", CODECS)
 def test_the_video_holds_every_annotated_frame(tmp_path, suffix):
     video = AnnotatedVideo(tmp_path / f"a{suffix}", 30000 / 1001)
     for frame in SCENE:
-        video.write(frame[:63, :95], [MARK])
+        video.write(frame[:63, :95], [ANNOTATION])
     video.close()
     video.close()
     frames, times = play(Clip(tmp_path / f"a{suffix}"))
-    assert difference(frames, np.array([annotate(frame[:63, :95], [MARK]) for frame in SCENE])) < 10
+    assert difference(frames, np.array([annotate(frame[:63, :95], [ANNOTATION]) for frame in SCENE])) < 10
     assert times[-1] == pytest.approx(19 / 29.97, abs=0.001)
 
 
 def test_each_fact_shows_and_the_frame_is_left_alone():
     frame = np.zeros((120, 160, 3), np.uint8)
-    marks = [
-        MARK,
-        MARK._replace(id=2),
-        MARK._replace(blocks=[(35, 30, 10, 10)]),
-        Mark(1, MARK.result._replace(confidence=0.5)),
-        Mark(1, MARK.result._replace(state="lost")),
+    annotations = [
+        ANNOTATION,
+        ANNOTATION._replace(id=2),
+        ANNOTATION._replace(blocks=[(35, 30, 10, 10)]),
+        Annotation(1, ANNOTATION.result._replace(confidence=0.5)),
+        Annotation(1, ANNOTATION.result._replace(state="lost")),
     ]
-    pictures = [annotate(frame, [mark]) for mark in marks]
-    assert len({picture.tobytes() for picture in pictures}) == len(marks)
+    pictures = [annotate(frame, [annotation]) for annotation in annotations]
+    assert len({picture.tobytes() for picture in pictures}) == len(annotations)
     assert pictures[0][53, 69].tolist() == list(COLOURS["tracking"])
     assert pictures[-1][53, 69].tolist() == list(COLOURS["lost"])
     assert not pictures[0][27:51, 33:67].any()
@@ -49,7 +49,7 @@ def test_each_fact_shows_and_the_frame_is_left_alone():
 
 
 def test_a_target_outside_the_frame_keeps_its_label():
-    assert annotate(np.zeros((120, 160), np.uint8), [Mark(1, RESULT._replace(box=(900, -900, 5, 5)))]).any()
+    assert annotate(np.zeros((120, 160), np.uint8), [Annotation(1, RESULT._replace(box=(900, -900, 5, 5)))]).any()
 
 
 def test_yuv_keeps_its_colours_at_an_odd_size():
@@ -94,7 +94,7 @@ for suffix in CODECS:
     assert output_of("-c", program, tmp_path / "a").count("was not written in full") == len(CODECS)
 
 
-@pytest.mark.parametrize(
+@pytest.annotation.parametrize(
     ("done", "total", "seconds", "line"),
     [
         (1, 4, 0, "[######------------------] 1/4"),

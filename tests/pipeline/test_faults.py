@@ -211,7 +211,7 @@ def test_repeated_faults_leak_no_memory_descriptor_or_thread(board, systemd, mon
     sensor, still, readings = board.sensors[0], moving_square(0, *SIZE), []
     sensor.scene = lambda *_: still
     monkeypatch.setattr(loop.log, "disabled", True)  # pytest would keep every record.
-    monkeypatch.setattr("edgetrack.outputs.table.FLUSH_SECONDS", 0)  # Rows that wait would count as growth.
+    monkeypatch.setattr("edgetrack.outputs.csv_file.FLUSH_SECONDS", 0)  # Rows that wait would count as growth.
 
     def disturb(report):
         sensor.silent = report.state != "camera_down" and report.frame % 10 == 5
@@ -242,7 +242,7 @@ def run_on_a_fake_camera(hang_at=None):
             time.sleep(10 * PATIENCE_SECONDS)
         return moving_square(number, width, height)
 
-    camera._Stream.close = lambda _: print("closed")  # libcamera can take seconds over it.
+    camera._Session.close = lambda _: print("closed")  # libcamera can take seconds over it.
     fake_picamera2.install(paced=hang_at is None).sensors[0].scene = scene
     sys.exit(main())
 

@@ -10,27 +10,27 @@ from control_support import scene
 import edgetrack
 from edgetrack.commands import Command
 from edgetrack.pipeline import target_store
-from edgetrack.pipeline.target_store import SavedTargets, Saver
-from edgetrack.pipeline.track_manager import Follower
+from edgetrack.pipeline.target_store import TargetSaver, TargetStore
+from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.base import Capture
 
 CHOICE, VIEW = [(40, 60, 40, 40)], [False, False]
 
 
 def following(*lefts):
-    follower = Follower(edgetrack.Tracker, [Command("add", box=(left, 60, 40, 40)) for left in lefts])
-    follower.follow(Capture(scene((40, 60), (140, 60)), 0))
-    return follower
+    manager = TrackManager(edgetrack.Tracker, [Command("add", box=(left, 60, 40, 40)) for left in lefts])
+    manager.update(Capture(scene((40, 60), (140, 60)), 0))
+    return manager
 
 
 def save(folder, *lefts):
-    saved, follower = SavedTargets(folder, CHOICE, VIEW), following(*lefts)
+    saved, manager = TargetStore(folder, CHOICE, VIEW), following(*lefts)
     saved.load()
-    saved.write({number: follower.target(number) for number in follower.results}, follower.last_id)
+    saved.write({number: manager.target(number) for number in manager.results}, manager.last_id)
 
 
 def resumed(folder, choice=CHOICE, view=VIEW):
-    commands = SavedTargets(folder, choice, view).load()
+    commands = TargetStore(folder, choice, view).load()
     return {command.id: edgetrack.Target.from_bytes(command.target).box[0] for command in commands}
 
 
@@ -71,9 +71,9 @@ def test_a_damaged_file_is_named_and_kept_and_the_rest_resume(tmp_path, caplog, 
 
 
 def seconds_of_saves(origin, seconds_of_commands):
-    follower, seconds = following(40), []
-    with closing(Saver(type("Disk", (), {"write": lambda *_: None})(), follower)) as saver:
-        follower.target = lambda _: seconds.append(second)
+    manager, seconds = following(40), []
+    with closing(TargetSaver(type("Disk", (), {"write": lambda *_: None})(), manager)) as saver:
+        manager.target = lambda _: seconds.append(second)
         for second in range(7500):
             commands = (Command("add", origin=origin),) * (second in seconds_of_commands)
             saver.send(report(captured=second)._replace(commands=commands))
@@ -104,8 +104,8 @@ def save_on_a_bad_disk(folder):
     """Runs on a disk of its own, which is mended as soon as the failure is logged."""
     target_store.RETRY_SECONDS = 0.01
     target_store.log.addFilter(lambda _: os.system(f"mount -o remount,rw,size=1m {folder}") == 0)
-    with closing(Saver(SavedTargets(Path(folder), CHOICE, VIEW), follower := following(40))) as saver:
-        saver.send(report()._replace(commands=follower.take_applied()))
+    with closing(TargetSaver(TargetStore(Path(folder), CHOICE, VIEW), manager := following(40))) as saver:
+        saver.send(report()._replace(commands=manager.take_applied()))
         wait_until(Path(folder, "targets", "1.target").exists)
     print(resumed(Path(folder)))
 

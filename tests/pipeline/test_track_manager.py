@@ -5,7 +5,7 @@ from control_support import scene
 import edgetrack
 from edgetrack import acquire
 from edgetrack.commands import MAX_ID, Command, CommandError
-from edgetrack.pipeline.track_manager import Follower
+from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.base import Capture
 
 PLACES = [(10 + 75 * column, 30 + 110 * row) for row in range(2) for column in range(4)]
@@ -19,19 +19,19 @@ def drifting(number):
     return Capture(scene(*((x + number, y + number) for x, y in PLACES)), number / 30)
 
 
-def play(follower, scenes, first=0):
+def play(manager, scenes, first=0):
     for number, places in enumerate(scenes, first):
-        follower.follow(Capture(scene(*places), number / 30))
-    return follower.results
+        manager.update(Capture(scene(*places), number / 30))
+    return manager.results
 
 
 def test_eight_targets_get_the_boxes_that_each_would_alone_and_a_ninth_is_refused():
-    together = Follower(edgetrack.Tracker, [add(*place) for place in PLACES])
-    alone = [Follower(edgetrack.Tracker, [add(*place)]) for place in PLACES]
+    together = TrackManager(edgetrack.Tracker, [add(*place) for place in PLACES])
+    alone = [TrackManager(edgetrack.Tracker, [add(*place)]) for place in PLACES]
     for number in range(20):
-        for follower in (together, *alone):
-            follower.follow(drifting(number))
-        assert list(together.results.values()) == [follower.results[1] for follower in alone]
+        for manager in (together, *alone):
+            manager.update(drifting(number))
+        assert list(together.results.values()) == [manager.results[1] for manager in alone]
     boxes = [result.box[:2] for result in together.results.values()]
     assert np.abs(np.subtract(boxes, PLACES) - 19).max() < 3
     with pytest.raises(CommandError, match="8 targets already"):
@@ -41,33 +41,33 @@ def test_eight_targets_get_the_boxes_that_each_would_alone_and_a_ninth_is_refuse
 
 
 def test_a_dropped_id_is_not_given_out_again_until_the_ids_wrap():
-    follower, capture = Follower(edgetrack.Tracker, last_id=MAX_ID - 2), drifting(0)
-    follower.apply(add(5, 5, number=1), capture)
-    follower.apply(Command("drop", follower.apply(add(5, 5), capture)), capture)
-    assert [follower.apply(add(5, 5), capture) for _ in range(2)] == [MAX_ID, 2]
-    assert list(follower.results) == [1, 2, MAX_ID]
+    manager, capture = TrackManager(edgetrack.Tracker, last_id=MAX_ID - 2), drifting(0)
+    manager.apply(add(5, 5, number=1), capture)
+    manager.apply(Command("drop", manager.apply(add(5, 5), capture)), capture)
+    assert [manager.apply(add(5, 5), capture) for _ in range(2)] == [MAX_ID, 2]
+    assert list(manager.results) == [1, 2, MAX_ID]
 
 
 @pytest.mark.parametrize("place", [(40, 60), (47, 56), (250, 170)])
 def test_a_box_on_an_earlier_frame_finds_its_object_wherever_it_is_now(place):
-    follower, then, now = Follower(edgetrack.Tracker), Capture(scene((40, 60)), 0), Capture(scene(place), 5)
-    follower.apply(add(40, 60)._replace(frame=0), now, [then])
-    result = play(follower, [[place]] * 30, first=151)[1]
+    manager, then, now = TrackManager(edgetrack.Tracker), Capture(scene((40, 60)), 0), Capture(scene(place), 5)
+    manager.apply(add(40, 60)._replace(frame=0), now, [then])
+    result = play(manager, [[place]] * 30, first=151)[1]
     assert (result.state, result.box) == ("tracking", pytest.approx((*place, 40, 40), abs=4))
 
 
 def test_the_applied_commands_replay_to_the_same_results():
-    live, again = Follower(edgetrack.Tracker, acquirer=acquire.Centre()), Follower(edgetrack.Tracker)
+    live, again = TrackManager(edgetrack.Tracker, acquirer=acquire.Centre()), TrackManager(edgetrack.Tracker)
     kinds = []
     for number in range(40):
         capture = drifting(number)
-        live.follow(capture)
+        live.update(capture)
         if number == 20:
             live.apply(add(15, 35)._replace(frame=5, via=(10, 15)), capture, [*map(drifting, (5, 10, 15))])
         if number == 25:
             live.apply(Command("load", target=live.target(2).to_bytes()), capture)
             live.apply(Command("drop", 2), capture)
-        again.follow(capture)
+        again.update(capture)
         for command in live.take_applied():
             again.apply(command, capture, [drifting(n) for n in (command.frame, *command.via) if n is not None])
             kinds.append((command.kind, command.id))
@@ -76,10 +76,10 @@ def test_the_applied_commands_replay_to_the_same_results():
 
 
 def test_center_picks_once_so_a_drop_stays_dropped():
-    follower = Follower(edgetrack.Tracker, acquirer=acquire.Centre())
-    assert list(play(follower, [[(140, 100)]] * 30)) == [1]
-    follower.apply(Command("drop"), None)
-    assert not play(follower, [[(140, 100)]] * 120, first=30)
+    manager = TrackManager(edgetrack.Tracker, acquirer=acquire.Centre())
+    assert list(play(manager, [[(140, 100)]] * 30)) == [1]
+    manager.apply(Command("drop"), None)
+    assert not play(manager, [[(140, 100)]] * 120, first=30)
 
 
 def test_motion_keeps_its_target_through_a_short_loss_and_replaces_it_after_a_long_one():
@@ -91,10 +91,10 @@ def test_motion_keeps_its_target_through_a_short_loss_and_replaces_it_after_a_lo
 
     def show(pictures):
         for picture in pictures:
-            follower.follow(Capture(picture, next(clock) / 30))
-        return {number: result.state for number, result in follower.results.items()}
+            manager.update(Capture(picture, next(clock) / 30))
+        return {number: result.state for number, result in manager.results.items()}
 
-    follower, clock = Follower(edgetrack.Tracker, (), acquire.Motion(), long_loss=3), iter(range(10**6))
+    manager, clock = TrackManager(edgetrack.Tracker, (), acquire.Motion(), long_loss=3), iter(range(10**6))
     assert show([scene()] * 60) == {}
     assert show(scene((20 + 3 * step, 40)) for step in range(60)) == {1: "tracking"}
     assert show([scene()] * 15) == show(stranger(60)) == show([scene()] * 120) == {1: "lost"}

@@ -102,7 +102,10 @@ def test_frames_times_and_commands_come_back_exactly(tmp_path, caplog, form):
     replay = open_replay(tmp_path / "a")
     assert (replay.recording.settings, replay.origin, replay.frames) == (SETTINGS, times[0], 20)
     earlier = [
-        each for _ in frames_of(replay) for c in replay.recording.commands for each in replay.recording.earlier(c)
+        each
+        for _ in frames_of(replay)
+        for c in replay.recording.commands
+        for each in replay.recording.read_named_frames(c)
     ]
     assert [(contents(frame), time) for frame, time in earlier] == [
         (contents(steps[n][1]), times[n]) for n in (3, 7, 12)

@@ -1,4 +1,4 @@
-// Boxes are in the frame's own pixels everywhere; only place() and pointIn() know the size on screen.
+// Boxes are in the frame's own pixels everywhere; only positionBox() and pointIn() know the size on screen.
 const RETRY_MS = 1000;
 const TIMEOUT_MS = 15000;
 const SHORTEST_DRAG = 6;
@@ -27,20 +27,20 @@ async function api(method, path, body) {
   throw Object.assign(new Error(error), { status: reply.status });
 }
 
-function tell(text) {
+function showNotice(text) {
   $("#notice").textContent = text && `${text[0].toUpperCase()}${text.slice(1)}.`;
 }
 
-async function attempt(action) {
-  tell("");
+async function runAction(action) {
+  showNotice("");
   try {
     await action();
   } catch (error) {
-    tell(error.message);
+    showNotice(error.message);
   }
 }
 
-function place(element, [x, y, w, h]) {
+function positionBox(element, [x, y, w, h]) {
   const [across, down] = shown.size.map((side) => (value) => `${(100 * value) / side}%`);
   Object.assign(element.style, { left: across(x), top: down(y), width: across(w), height: down(h) });
 }
@@ -65,8 +65,8 @@ function show(status, bitmap) {
   stage.hidden = $("aside").hidden = false;
 
   const { targets } = status;
-  const inSight = targets.filter(({ state }) => state === "tracking").length;
-  if (targets.length > 1) showState(inSight ? "tracking" : "lost", `tracking ${inSight} of ${targets.length}`);
+  const tracked = targets.filter(({ state }) => state === "tracking").length;
+  if (targets.length > 1) showState(tracked ? "tracking" : "lost", `tracking ${tracked} of ${targets.length}`);
   else showState(status.state);
   const pace = status.paused
     ? `paused at frame ${status.frame}`
@@ -85,7 +85,7 @@ function newBox({ id, state, box, confidence }) {
   element.dataset.state = state;
   const label = element.appendChild(document.createElement("span"));
   label.textContent = `${id} · ${state === "lost" ? state : confidence.toFixed(2)}`;
-  place(element, box);
+  positionBox(element, box);
   return element;
 }
 
@@ -107,8 +107,8 @@ function showRows(targets) {
 function newRow(id) {
   const row = $("#row").content.firstElementChild.cloneNode(true);
   row.style.order = $(".id", row).textContent = id;
-  $(".save", row).onclick = () => attempt(() => save(id));
-  $(".drop", row).onclick = () => attempt(() => api("DELETE", `targets/${id}`));
+  $(".save", row).onclick = () => runAction(() => save(id));
+  $(".drop", row).onclick = () => runAction(() => api("DELETE", `targets/${id}`));
   rows.set(id, $("#targets").appendChild(row));
   return row;
 }
@@ -120,7 +120,7 @@ async function save(id) {
 }
 
 // One request at a time, so a slow link gets fewer pictures and never older ones.
-async function watch() {
+async function pollPictures() {
   let failing = false;
   for (;;) {
     await new Promise(requestAnimationFrame); // A hidden tab gets none, and so asks for nothing.
@@ -130,13 +130,13 @@ async function watch() {
       const bitmap = await createImageBitmap(await reply.blob());
       if (!drag) show(JSON.parse(reply.headers.get("Edgetrack-Status")), bitmap);
       bitmap.close();
-      if (failing) tell("");
+      if (failing) showNotice("");
       failing = false;
     } catch (error) {
       failing = true;
       showState(error.status === 503 ? "camera_down" : "offline");
       $("#figures").textContent = "";
-      tell(error.message);
+      showNotice(error.message);
     }
     stage.classList.toggle("stale", failing);
     if (failing) await sleep(RETRY_MS);
@@ -164,7 +164,7 @@ stage.onpointerdown = (event) => {
 };
 stage.onpointermove = (event) => {
   if (drag?.pointer !== event.pointerId) return;
-  place($("#draft"), draggedBox(event));
+  positionBox($("#draft"), draggedBox(event));
   $("#draft").hidden = false;
 };
 stage.onpointerup = (event) => {
@@ -172,7 +172,7 @@ stage.onpointerup = (event) => {
   const [box, { frame, held }] = [draggedBox(event), drag];
   endDrag();
   if ((Math.min(box[2], box[3]) * stage.clientWidth) / shown.size[0] < SHORTEST_DRAG) return;
-  attempt(() => held.then(() => api("POST", "targets", { box, frame })));
+  runAction(() => held.then(() => api("POST", "targets", { box, frame })));
 };
 stage.onpointercancel = endDrag;
 document.onkeydown = (event) => {
@@ -182,12 +182,12 @@ document.onkeydown = (event) => {
 $("#typed").onsubmit = (event) => {
   event.preventDefault();
   const box = $("#typed-box").value.trim().split(/[\s,]+/).map(Number);
-  attempt(() => api("POST", "targets", { box }).then(() => event.target.reset()));
+  runAction(() => api("POST", "targets", { box }).then(() => event.target.reset()));
 };
-$("#pause").onclick = () => attempt(() => api("POST", shown.paused ? "play" : "pause"));
+$("#pause").onclick = () => runAction(() => api("POST", shown.paused ? "play" : "pause"));
 $("#load").onclick = () => $("#file").click();
 $("#file").onchange = ({ target: input }) =>
-  attempt(async () => {
+  runAction(async () => {
     const [file] = input.files;
     try {
       // The server would hang up on a larger one before the browser reads its answer.
@@ -198,4 +198,4 @@ $("#file").onchange = ({ target: input }) =>
     }
   });
 
-watch();
+pollPictures();

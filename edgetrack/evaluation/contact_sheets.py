@@ -53,7 +53,7 @@ class ContactSheet:
         tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % _COLUMNS)
         rows = [np.hstack(tiles[start : start + _COLUMNS]) for start in range(0, len(tiles), _COLUMNS)]
         key = {"label (a crossed box is reported lost)": _WHITE} | {
-            run.contender.name: colour for run, colour in zip(runs, colours, strict=True)
+            run.spec.name: colour for run, colour in zip(runs, colours, strict=True)
         }
         captions = [_caption(text, colour, rows[0].shape[1]) for text, colour in key.items()]
         path.write_bytes(cv2.imencode(path.suffix, np.vstack(captions + rows))[1].tobytes())

@@ -32,10 +32,10 @@ class _Found(NamedTuple):
     read: Callable[[], LabelledClip]
 
 
-LeaveOut: TypeAlias = Callable[[str, Exception], None]
+SkipClip: TypeAlias = Callable[[str, Exception], None]
 
 
-def find_clips(folder: Path, names: Sequence[str] = (), leave_out: LeaveOut | None = None) -> list[LabelledClip]:
+def find_clips(folder: Path, names: Sequence[str] = (), leave_out: SkipClip | None = None) -> list[LabelledClip]:
     """Every clip in the folder, or only those in `names`. A faulty one goes to `leave_out`, or else raises."""
     if not folder.is_dir():
         raise EvaluationError(f"{folder} is not a folder; give the folder that holds the clips and their labels")

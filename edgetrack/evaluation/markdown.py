@@ -26,8 +26,8 @@ def _as_text(cell: str) -> str:
     return re.sub(r"[\\|<\[*`]", r"\\\g<0>", "".join(c if c.isprintable() else "?" for c in cell))
 
 
-def number(value: float, spec: str) -> str:
-    return "-" if math.isnan(value) else format(value, spec)
+def number(value: float, number_format: str) -> str:
+    return "-" if math.isnan(value) else format(value, number_format)
 
 
 def micros(seconds: float) -> str:

@@ -21,7 +21,7 @@ _FLUSH_ROWS = 1000
 _TAIL_BYTES = 2**16
 
 
-class TableOutput:
+class CsvOutput:
     """The file is not touched before the first report, so a run that fails to start leaves nothing behind.
 
     `existing` says what happens to a file that is already there. A `live` table drops the rows that the disk

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from edgetrack.evaluation.cover import COVER
-from edgetrack.evaluation.results import Record, clip_scores, grouped, set_score
+from edgetrack.evaluation.markdown import counted, micros, number, table
+from edgetrack.evaluation.results import RunResult, clip_scores, grouped, set_score
 from edgetrack.evaluation.scores import mean, over_known, speed_ratio
-from edgetrack.evaluation.tables import counted, micros, number, table
 
 # The scores that can be listed clip by clip: their field, title and format.
 PER_CLIP = {
@@ -21,8 +21,8 @@ PER_CLIP = {
 }
 
 
-def report(records: Sequence[Record], per_clip: Sequence[str] = ("auc",)) -> Iterator[str]:
-    for kind, of_kind in grouped(records, "input").items():
+def score_tables(results: Sequence[RunResult], per_clip: Sequence[str] = ("auc",)) -> Iterator[str]:
+    for kind, of_kind in grouped(results, "input").items():
         passes = grouped(of_kind, "variation")
         cover = passes.pop(COVER, None)
         for variation, runs in passes.items():
@@ -37,22 +37,22 @@ def report(records: Sequence[Record], per_clip: Sequence[str] = ("auc",)) -> Ite
             yield _cover_table(cover, kind)
 
 
-def _per_clip_table(records: Sequence[Record], name: str, setting: str) -> str:
-    field, title, spec = PER_CLIP[name]
-    trackers = grouped(records, "tracker")
+def _per_clip_table(results: Sequence[RunResult], name: str, setting: str) -> str:
+    field, title, number_format = PER_CLIP[name]
+    trackers = grouped(results, "tracker")
     columns = [
         [getattr(s, field) for s in (*clip_scores(runs).values(), set_score(runs))] for runs in trackers.values()
     ]
     rows = [
-        [clip, *(number(value, spec) if spec else micros(value) for value in values)]
-        for clip, *values in zip([*grouped(records, "clip"), "mean"], *columns, strict=True)
+        [clip, *(number(value, number_format) if number_format else micros(value) for value in values)]
+        for clip, *values in zip([*grouped(results, "clip"), "mean"], *columns, strict=True)
     ]
     return table(f"{title} by clip ({setting})", ["clip", *trackers], rows)
 
 
-def _accuracy_table(records: Sequence[Record], setting: str) -> str:
+def _accuracy_table(results: Sequence[RunResult], setting: str) -> str:
     rows = []
-    for name, runs in grouped(records, "tracker").items():
+    for name, runs in grouped(results, "tracker").items():
         score = set_score(runs)
         aucs = [set_score(of_seed).auc for of_seed in grouped(runs, "seed").values()]
         spread = f"{min(aucs):.3f} to {max(aucs):.3f}" if len(aucs) > 1 else "-"
@@ -62,8 +62,8 @@ def _accuracy_table(records: Sequence[Record], setting: str) -> str:
     return table(f"Accuracy ({setting})", header, rows)
 
 
-def _time_table(records: Sequence[Record], setting: str) -> str:
-    trackers = grouped(records, "tracker")
+def _time_table(results: Sequence[RunResult], setting: str) -> str:
+    trackers = grouped(results, "tracker")
     by_clip = {name: list(clip_scores(runs).values()) for name, runs in trackers.items()}
     peers = [name for name, runs in trackers.items() if runs[0].is_peer]
     rows = []
@@ -82,20 +82,20 @@ def _time_table(records: Sequence[Record], setting: str) -> str:
     return table(f"Time ({setting})", header + [f"x {peer}" for peer in peers], rows)
 
 
-def _variations_table(passes: dict[str, list[Record]], kind: str) -> str:
+def _variations_table(passes: dict[str, list[RunResult]], kind: str) -> str:
     aucs: dict[str, list[float]] = {}
-    for records in passes.values():
-        for name, runs in grouped(records, "tracker").items():
+    for results in passes.values():
+        for name, runs in grouped(results, "tracker").items():
             aucs.setdefault(name, []).append(set_score(runs).auc)
     rows = [[name, *(f"{auc:.3f}" for auc in (*values, mean(values)))] for name, values in aucs.items()]
     return table(f"AUC by variation ({kind})", ["tracker", *passes, "mean"], rows)
 
 
-def _cover_table(records: Sequence[Record], kind: str) -> str:
+def _cover_table(results: Sequence[RunResult], kind: str) -> str:
     rows = []
-    for name, runs in grouped(records, "tracker").items():
+    for name, runs in grouped(results, "tracker").items():
         kept = [run.cover for run in runs if run.cover]
         shares = np.mean(kept, axis=0) if kept else [math.nan] * 3
         rows.append([name, f"{len(kept)} of {len(runs)}", *(number(share, ".1%") for share in shares)])
-    title = f"Cover test ({counted(len(grouped(records, 'clip')), 'clip')}, {kind})"
+    title = f"Cover test ({counted(len(grouped(results, 'clip')), 'clip')}, {kind})"
     return table(title, ["tracker", "runs on target", "presence", "absence", "found again"], rows)

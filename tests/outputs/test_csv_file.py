@@ -6,13 +6,13 @@ import pytest
 from app_support import RESULT, calling, in_namespace, output_of, report
 
 from edgetrack.outputs.base import OutputError
-from edgetrack.outputs.table import HEADER, TableOutput
+from edgetrack.outputs.csv_file import HEADER, CsvOutput
 
 ROW = b"0,0.000000,1,tracking,100.00,50.50,40.00,30.25,0.875\n"
 
 
 def write(path, existing, reports):
-    with closing(TableOutput(path, existing, live=False)) as table:
+    with closing(CsvOutput(path, existing, live=False)) as table:
         for each in reports:
             table.send(each)
     return path.read_bytes()
@@ -27,7 +27,7 @@ def test_one_row_per_target_and_frame(tmp_path):
 
 
 def test_rows_reach_the_disk_within_a_second_of_camera_time(tmp_path):
-    with closing(TableOutput(tmp_path / "t.csv", "refuse", live=True)) as table:
+    with closing(CsvOutput(tmp_path / "t.csv", "refuse", live=True)) as table:
         for captured in (0.0, 0.5):
             table.send(report(captured=captured))
         assert (tmp_path / "t.csv").read_bytes() == HEADER + ROW
@@ -56,13 +56,13 @@ def test_appending_mends_what_a_power_cut_left(tmp_path, before, kept):
 
 def test_a_full_disk_fails_a_replay():
     with pytest.raises(OutputError, match="No space left"):
-        TableOutput(Path("/dev/full"), "refuse", live=False).send(report())
+        CsvOutput(Path("/dev/full"), "refuse", live=False).send(report())
 
 
 def write_through_disk_faults(folder):
     """Runs on a small disk of its own, which starts read-only."""
     path = Path(folder, "t.csv")
-    with closing(TableOutput(path, "append", live=True)) as table:
+    with closing(CsvOutput(path, "append", live=True)) as table:
         table.send(report(0, captured=0))
         assert os.system(f"mount -o remount,rw {folder}") == 0
         Path(folder, "ballast").write_bytes(bytes(os.sysconf("SC_PAGESIZE")))

@@ -13,7 +13,7 @@ from edgetrack.tracking.methods import DEFAULT_METHOD
 from edgetrack.tracking.tracker import Tracker
 
 
-class Follower(Protocol):
+class TrackerAdapter(Protocol):
     def start(self, frame: Frame, box: Box, time: float) -> float:
         """Return the seconds that `init` took."""
 
@@ -25,14 +25,16 @@ class PeerError(Exception):
     """Another library's tracker gave up with an error. Its run counts as lost from there on."""
 
 
-class Contender(NamedTuple):
+class TrackerSpec(NamedTuple):
+    """A tracker to evaluate. `make` gives a fresh adapter for each run. A peer is another library's tracker."""
+
     name: str
-    make: Callable[[], Follower]
+    make: Callable[[], TrackerAdapter]
     seed: int = 0
     is_peer: bool = False
 
 
-class OwnFollower:
+class EdgetrackAdapter:
     def __init__(self, method: str, components: int, seed: int) -> None:
         self.tracker = Tracker(method, components=components, seed=seed)
 
@@ -49,20 +51,20 @@ class OwnFollower:
         return result.box, result.state == "lost", seconds
 
 
-def own_contenders(
+def edgetrack_specs(
     methods: Sequence[str] = (DEFAULT_METHOD,),
     presets: Sequence[str] = (),
     components: Sequence[int] = (),
     seeds: Sequence[int] = (0,),
-) -> list[Contender]:
+) -> list[TrackerSpec]:
     """Every method at every preset and every component count, once for each seed."""
-    contenders = []
+    specs = []
     for method in methods:
         trackers = {f"{method}/{preset}": Tracker(method, preset) for preset in presets}
         trackers |= {f"{method}/{count}": Tracker(method, components=count) for count in components}
         trackers = trackers or {method: Tracker(method)}
         for (name, tracker), seed in itertools.product(trackers.items(), seeds):
-            contenders.append(Contender(name, partial(OwnFollower, method, tracker.components, seed), seed))
+            specs.append(TrackerSpec(name, partial(EdgetrackAdapter, method, tracker.components, seed), seed))
         # Load the method's compiled module now, or the first timed `init` would include it.
         Tracker(method).init(np.zeros((64, 64), np.uint8), (16, 16, 32, 32))
-    return contenders
+    return specs

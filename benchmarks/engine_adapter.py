@@ -6,7 +6,7 @@ from edgetrack.tracking.frames import Box, Frame
 from edgetrack.tracking.methods import Engine
 
 
-class EngineFollower:
+class EngineAdapter:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.time = engine, 0.0
 
