@@ -19,7 +19,7 @@ cv2 = pytest.importorskip("cv2")
 ANNOTATION = Annotation(1, RESULT._replace(box=(30, 24, 40, 30)))
 
 
-@pytest.annotation.parametrize("suffix", CODECS)
+@pytest.mark.parametrize("suffix", CODECS)
 def test_the_video_holds_every_annotated_frame(tmp_path, suffix):
     video = AnnotatedVideo(tmp_path / f"a{suffix}", 30000 / 1001)
     for frame in SCENE:
@@ -94,7 +94,7 @@ for suffix in CODECS:
     assert output_of("-c", program, tmp_path / "a").count("was not written in full") == len(CODECS)
 
 
-@pytest.annotation.parametrize(
+@pytest.mark.parametrize(
     ("done", "total", "seconds", "line"),
     [
         (1, 4, 0, "[######------------------] 1/4"),
