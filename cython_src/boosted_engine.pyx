@@ -12,6 +12,7 @@ from common.fixed cimport PIXEL, UNIT, clamp, coord, square_root
 from common.likelihood cimport ONE, Curves, as_curves
 from common.sampling cimport Offset
 from common.stopwatch cimport lap
+from common.tables cimport table_data
 from common.window cimport Placement, Window, resample
 
 include "common/engine.pxi"
@@ -24,7 +25,7 @@ cdef enum:
     LEARNING_RATE = UNIT // 20
     TEMPLATE_RATE = 32768 // 100
     LOST_BELOW = UNIT // 8
-    SURE_FROM = UNIT * 3 // 8  # the confidence needed to learn, and to end a loss
+    LEARN_FROM = UNIT * 3 // 8  # the confidence needed to learn, and to end a loss
 
 cdef enum Weighting:
     EQUAL, DISTANCE, DISTANCE_AND_FIELD
@@ -49,16 +50,14 @@ cdef class BoostedEngine(Engine):
     cdef int32_t position_costs[POSITIVES]
     cdef int32_t target_score, move_cost
 
-    def __init__(
-        self, recipe, int components, uint64_t seed, curves, const int16_t[:, ::1] spreads, const int16_t[:, ::1] layers
-    ):
+    def __init__(self, recipe, int components, uint64_t seed, curves, spreads, layers):
         self.weighting, self.rule.bag, self.rule.probability, self.rule.selection, self.pool = recipe
         self.classifier.chosen_count = components
         self.random_state = seed
         self.tables = curves, spreads, layers
         self.curves = as_curves(curves)
-        self.classifier.spreads = <const Spread*>&spreads[0, 0]
-        self.layer_table = &layers[0, 0]
+        self.classifier.spreads = <const Spread*>table_data(spreads)
+        self.layer_table = <const int16_t*>table_data(layers)
         self.stage_names = ("window", "integral", "search", "bag weights", "weak learners", "selection")
 
     cdef int prepare(self) except -1:
@@ -76,31 +75,31 @@ cdef class BoostedEngine(Engine):
             reserve_field(&self.arena, &self.field, width, height, self.layer_table)
         return 0
 
-    cdef void begin(self) noexcept nogil:
+    cdef void initialise(self) noexcept nogil:
         self.read_window()
         self.learn(Offset(MIDDLE, MIDDLE), True)
 
-    cdef void follow(self, int64_t interval) noexcept nogil:
+    cdef void update(self, int64_t interval) noexcept nogil:
         self.read_window()
-        cdef Sighting seen = search_window(&self.classifier, self.move_cost)
+        cdef Match match = search_window(&self.classifier, self.move_cost)
         lap(&self.watch, SEARCH)
         # A window that scores high all over, as a covered lens may, shows no target.
-        cdef int64_t lead = seen.peak.score - max(seen.level, 0)
-        self.track.confidence = clamp(lead * UNIT // self.target_score, 0, UNIT)
-        self.track.lost = self.track.confidence < (SURE_FROM if self.track.lost else LOST_BELOW)
+        cdef int64_t margin = match.peak.score - max(match.level, 0)
+        self.track.confidence = clamp(margin * UNIT // self.target_score, 0, UNIT)
+        self.track.lost = self.track.confidence < (LEARN_FROM if self.track.lost else LOST_BELOW)
         if self.track.lost:
             return
-        self.track.x = self.place.left + (seen.peak.x * self.place.step_x >> 8) + self.track.width // 2
-        self.track.y = self.place.top + (seen.peak.y * self.place.step_y >> 8) + self.track.height // 2
-        self.place.left += (seen.peak.column - MIDDLE) * self.place.step_x
-        self.place.top += (seen.peak.row - MIDDLE) * self.place.step_y
-        if self.track.confidence >= SURE_FROM:
-            self.learn(Offset(seen.peak.column, seen.peak.row), False)
+        self.track.x = self.place.left + (match.peak.x * self.place.step_x >> 8) + self.track.width // 2
+        self.track.y = self.place.top + (match.peak.y * self.place.step_y >> 8) + self.track.height // 2
+        self.place.left += (match.peak.column - MIDDLE) * self.place.step_x
+        self.place.top += (match.peak.row - MIDDLE) * self.place.step_y
+        if self.track.confidence >= LEARN_FROM:
+            self.learn(Offset(match.peak.column, match.peak.row), False)
 
     cdef void read_window(self) noexcept nogil:
         resample(&self.frame.planes[0], &self.place, &self.classifier.window)
         lap(&self.watch, WINDOW)
-        sum_window(&self.classifier.window, &self.classifier.dense, &self.classifier.combed)
+        sum_window(&self.classifier.window, &self.classifier.dense, &self.classifier.coarse)
         lap(&self.watch, INTEGRAL)
 
     cdef void learn(self, Offset target, bint first) noexcept nogil:
@@ -113,7 +112,7 @@ cdef class BoostedEngine(Engine):
         lap(&self.watch, LEARNERS)
         boost(&model.candidates, &self.instances, self.rule, self.curves, model.chosen_count, model.chosen)
         self.target_score = max(largest(self.instances.scores, POSITIVES), <int32_t>ONE)
-        # A move to the edge of the window costs half the lead that the target has over the background.
+        # A move to the edge of the window costs half the margin that the target has over the background.
         self.move_cost = max(self.target_score - class_means(&self.instances).background, 0) // 128
         lap(&self.watch, SELECTION)
 

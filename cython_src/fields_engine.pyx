@@ -1,177 +1,175 @@
-"""The default method's decisions: where to look, what to believe and when to learn."""
+"""The default method: a discriminative linear filter over gradient and colour features, trained online.
 
-from libc.stdint cimport int16_t, uint8_t
+The filter's response gives the target's position. A template measures its size and verifies the match. This file
+decides where to search, when the target is lost, and when to learn.
+"""
+
+from libc.stdint cimport uint8_t
 
 from common.block cimport NODE, Span
-from fields.confidence cimport Cues, looks_strange, note_cues
-from fields.features cimport Gains
-from fields.history cimport note_good_frame
-from fields.layout cimport Axis
-from fields.model cimport Model, judge, learn, reserve_model, study
-from fields.prediction cimport Predictor, expected_place, note_arrival
-from fields.recovery cimport NEARBY_FROM, Recovery, end_recovery, look_afar, look_around, second_opinion
-from fields.response cimport expect_within
-from fields.sight cimport Tables, place_of_hit
-from fields.sweep cimport Place, overlaps
 from common.fixed cimport clamp
 from common.likelihood cimport as_curves
+from common.tables cimport table_data
+from fields.confidence cimport MatchScores, is_unfamiliar, update_baseline
+from fields.features cimport Gains
+from fields.geometry cimport Axis
+from fields.model cimport Model, initialise, learn, reserve_model, score_at
+from fields.parameters cimport Parameters
+from fields.prediction cimport Predictor, predicted_box, update_predictor
+from fields.redetection cimport Redetection, check_snapshot, reset_redetection, search_frame, search_nearby
+from fields.response cimport expect_within
+from fields.search cimport Tables, match_box
+from fields.search_order cimport CentreBox, overlaps
+from fields.snapshots cimport note_good_frame
 
 include "common/engine.pxi"
-
-cdef enum:
-    # One certainty serves several decisions, each with its own threshold. All in Q12.
-    MOVE_FROM = 400
-    LEARN_FROM = 1250  # below it, the frame's time goes to looking around
-    LOST_BELOW = 1870  # after a frame that was too weak to learn from
-    LOST_AT_ONCE_BELOW = 150
-    RETURNED_FROM = 2400  # NEARBY_FROM rises to this while the target is away
-    ELSEWHERE_FROM = 2550
-    WARINESS = 450  # added to those two as an absence grows long, since background gets ever more chances
-    DOUBT_BELOW = 2700
-
-    LOOKS = 3  # at most, in one frame; this bounds its time
-    NEARBY_FRAMES = 2
-    AWAY_FRAMES = 5
-    RETURN_FRAMES = 21
-    WARY_FROM_FRAMES = 30
-    WARY_FRAMES = 60
-    DOUBT_FRAMES = 60
-    FRAMES_PER_OPINION = 5
-
-    LEEWAY_PERCENT = 90  # how far the target may well be from where it is expected, against its side
-    LEEWAY_GROWTH_PERCENT = 10  # with each weak frame
 
 
 cdef class Fields(Engine):
     cdef tuple arrays  # owns what `tables` borrows
+    cdef Parameters parameters
     cdef Tables tables
     cdef int component_count
     cdef Model model
     cdef Predictor predictor
-    cdef Recovery recovery
+    cdef Redetection redetection
     cdef int weak_frames  # in a row, too weak to learn from
     cdef int doubtful_frames  # still to go
-    cdef int opinion_turn
-    cdef bint stays_away
-    cdef Place last_sure_place
+    cdef int check_turn
+    cdef bint skips_last_box
+    cdef CentreBox last_confident_box
 
-    def __init__(
-        self, int components, uint64_t seed, const uint8_t[:, ::1] gradients, const uint8_t[:, ::1] tones,
-        const uint8_t[:, ::1] colours, const int16_t[:, ::1] gains, curves,
-    ):
-        self.stage_names = ("window", "palette", "histogram", "features", "search", "template", "corners", "weights")
+    def __init__(self, int components, uint64_t seed, Parameters parameters, gradients, tones, colours, gains, curves):
+        self.parameters = parameters
+        self.stage_names = ("window", "colour", "histogram", "features", "search", "template", "corners", "weights")
         self.component_count, self.model.random_state = components, seed
         self.arrays = (gradients, tones, colours, gains, curves)
         self.tables = Tables(
-            &gradients[0, 0], &tones[0, 0], &colours[0, 0], <const Gains*>&gains[0, 0], as_curves(curves)
+            <const uint8_t*>table_data(gradients), <const uint8_t*>table_data(tones),
+            <const uint8_t*>table_data(colours), <const Gains*>table_data(gains), as_curves(curves),
         )
 
     def blocks(self):
         """Each component's (x, y, width, height), as shares of the box."""
+        cdef Axis across = self.model.search.geometry.x, down = self.model.search.geometry.y
         return [
             (x, y, width, height)
             for index in range(self.component_count)
-            for x, width in [_share_of_box(self.model.ensemble.components[index].block.x, self.model.sight.layout.x)]
-            for y, height in [_share_of_box(self.model.ensemble.components[index].block.y, self.model.sight.layout.y)]
+            for x, width in [_share_of_box(self.model.ensemble.components[index].block.x, across)]
+            for y, height in [_share_of_box(self.model.ensemble.components[index].block.y, down)]
         ]
 
     cdef int prepare(self) except -1:
         return reserve_model(
-            &self.arena, &self.model, &self.tables, &self.frame, &self.watch, self.component_count, self.place()
+            &self.arena, &self.model, &self.parameters, &self.tables, &self.frame, &self.watch,
+            self.component_count, self.box(),
         )
 
-    cdef void begin(self) noexcept nogil:
-        self.last_sure_place = self.place()
-        study(&self.model, self.last_sure_place)
+    cdef void initialise(self) noexcept nogil:
+        self.last_confident_box = self.box()
+        initialise(&self.model, self.last_confident_box)
 
-    cdef void follow(self, int64_t interval) noexcept nogil:
+    cdef void update(self, int64_t interval) noexcept nogil:
         cdef Model* model = &self.model
         cdef Track* track = &self.track
         if track.lost and not self.weak_frames:  # a saved target, which could be anywhere
-            self.weak_frames = WARY_FROM_FRAMES + WARY_FRAMES // 2
-        cdef Place expected = expected_place(&self.predictor, track, interval), found = expected
-        cdef int looks = LOOKS - self.ask_earlier_model(&expected), sure = track.confidence, elsewhere = 0
-        cdef bint in_sight = False
-        # Once the target has been away a while, every second frame spends all its looks elsewhere.
-        self.stays_away = track.lost and self.weak_frames > AWAY_FRAMES and not self.stays_away
-        if not self.stays_away:
-            expect_within(&model.sight.response, self.tables.curves, self.leeway())
-            sure, looks = judge(model, expected, True), looks - 1
-            found, in_sight = place_of_hit(&model.sight), sure >= self.needed_certainty()
-        cdef Cues cues = model.sight.cues
-        if not in_sight and self.weak_frames < NEARBY_FRAMES:
-            elsewhere = look_around(model, expected, found.x < track.x, found.y < track.y, looks)
-        elif not in_sight:
-            elsewhere = look_afar(model, &self.recovery, self.place(), looks, ELSEWHERE_FROM + self.wariness())
+            self.weak_frames = self.parameters.rise_after_frames + self.parameters.rise_frames // 2
+        cdef CentreBox expected = predicted_box(&self.parameters, &self.predictor, track, interval), found = expected
+        cdef int windows = self.parameters.windows_per_frame - self.try_snapshot(&expected)
+        cdef int confidence = track.confidence, elsewhere = 0
+        cdef bint matched = False
+        # Once the target has been away a while, every second frame spends all its windows elsewhere.
+        self.skips_last_box = track.lost and self.weak_frames > self.parameters.away_frames and not self.skips_last_box
+        if not self.skips_last_box:
+            expect_within(&model.search.response, self.tables.curves, self.position_spread())
+            confidence, windows = score_at(model, expected, True), windows - 1
+            found, matched = match_box(&model.search), confidence >= self.needed_confidence()
+        cdef MatchScores scores = model.search.scores
+        if not matched and self.weak_frames < self.parameters.nearby_frames:
+            elsewhere = search_nearby(model, expected, found.x < track.x, found.y < track.y, windows)
+        elif not matched:
+            elsewhere = search_frame(
+                model, &self.redetection, self.box(), windows, self.parameters.elsewhere_from + self.threshold_rise()
+            )
         if elsewhere:
-            in_sight, sure, found, cues = True, elsewhere, place_of_hit(&model.sight), model.sight.cues
+            matched, confidence, found, scores = True, elsewhere, match_box(&model.search), model.search.scores
 
-        if in_sight and not track.lost:
-            note_arrival(&self.predictor, track, found)
-        self.settle_state(sure, in_sight)
-        self.settle_doubt(sure, cues)
+        if matched and not track.lost:
+            update_predictor(&self.parameters, &self.predictor, track, found)
+        self.update_state(confidence, matched)
+        self.update_doubt(confidence, scores)
         if not track.lost:
-            note_cues(&model.habit, cues)
-            if in_sight:
+            update_baseline(&self.parameters, &model.baseline, scores)
+            if matched:
                 found = learn(model)
-        if sure >= MOVE_FROM:
+        if confidence >= self.parameters.move_from:
             track.x, track.y, track.width, track.height = found.x, found.y, found.width, found.height
 
-    cdef Place place(self) noexcept nogil:
-        return Place(self.track.x, self.track.y, self.track.width, self.track.height)
+    cdef CentreBox box(self) noexcept nogil:
+        return CentreBox(self.track.x, self.track.y, self.track.width, self.track.height)
 
-    cdef int ask_earlier_model(self, Place* expected) noexcept nogil:
-        """Doubt may mean that an occluder was learned and is being followed. Return the looks taken.
+    cdef int try_snapshot(self, CentreBox* expected) noexcept nogil:
+        """Doubt may mean that an occluder was learned and is being followed. Return the windows taken.
 
-        The earlier model looks in turn here and where the doubt began, until it sees the target.
+        The earlier model searches in turn here and where the doubt began, until it sees the target.
         """
         if self.weak_frames or not self.doubtful_frames:
             return 0
         self.doubtful_frames -= 1
-        self.opinion_turn = (self.opinion_turn + 1) % (2 * FRAMES_PER_OPINION)
-        if self.opinion_turn % FRAMES_PER_OPINION:
+        self.check_turn = (self.check_turn + 1) % (2 * self.parameters.frames_per_snapshot_check)
+        if self.check_turn % self.parameters.frames_per_snapshot_check:
             return 0
-        cdef Place hit
-        if second_opinion(&self.model, expected[0] if self.opinion_turn else self.last_sure_place, expected[0]):
+        cdef CentreBox match
+        if check_snapshot(&self.model, expected[0] if self.check_turn else self.last_confident_box, expected[0]):
             self.doubtful_frames = 0
-            hit = place_of_hit(&self.model.sight)
-            if not overlaps(expected[0], hit.x, hit.y):
-                expected[0] = hit
+            match = match_box(&self.model.search)
+            if not overlaps(expected[0], match.x, match.y):
+                expected[0] = match
         return 1
 
-    cdef int leeway(self) noexcept nogil:
+    cdef int position_spread(self) noexcept nogil:
         """In Q8 positions."""
-        cdef int percent = LEEWAY_PERCENT + min(self.weak_frames, RETURN_FRAMES) * LEEWAY_GROWTH_PERCENT
-        return self.model.sight.layout.side * 128 * percent // 100
+        cdef int percent = self.parameters.position_spread + min(
+            self.weak_frames, self.parameters.return_frames
+        ) * self.parameters.position_spread_growth
+        return self.model.search.geometry.side * 128 * percent // 100
 
-    cdef int needed_certainty(self) noexcept nogil:
+    cdef int needed_confidence(self) noexcept nogil:
         if not self.track.lost:
-            return LEARN_FROM
-        cdef int rise = (RETURNED_FROM - NEARBY_FROM) * min(self.weak_frames, RETURN_FRAMES) // RETURN_FRAMES
-        return NEARBY_FROM + rise + self.wariness()
+            return self.parameters.learn_from
+        cdef int rise = (
+            self.parameters.returned_from - self.parameters.nearby_from
+        ) * min(self.weak_frames, self.parameters.return_frames) // self.parameters.return_frames
+        return self.parameters.nearby_from + rise + self.threshold_rise()
 
-    cdef int wariness(self) noexcept nogil:
-        return WARINESS * max(self.weak_frames - WARY_FROM_FRAMES, 0) // WARY_FRAMES
+    cdef int threshold_rise(self) noexcept nogil:
+        return self.parameters.threshold_rise * max(
+            self.weak_frames - self.parameters.rise_after_frames, 0
+        ) // self.parameters.rise_frames
 
-    cdef void settle_state(self, int sure, bint in_sight) noexcept nogil:
+    cdef void update_state(self, int confidence, bint matched) noexcept nogil:
         cdef Track* track = &self.track
-        track.confidence = clamp(sure, 0, UNIT)
+        track.confidence = clamp(confidence, 0, UNIT)
         if track.lost:
-            track.lost = not in_sight
+            track.lost = not matched
         else:
-            track.lost = sure < (LOST_BELOW if self.weak_frames else LOST_AT_ONCE_BELOW)
-        if in_sight and not track.lost:
+            track.lost = confidence < (
+                self.parameters.lost_below if self.weak_frames else self.parameters.lost_at_once_below
+            )
+        if matched and not track.lost:
             self.weak_frames = 0
-            end_recovery(&self.recovery)
+            reset_redetection(&self.redetection)
         else:
-            self.weak_frames = min(self.weak_frames + 1, WARY_FROM_FRAMES + WARY_FRAMES)
+            self.weak_frames = min(
+                self.weak_frames + 1, self.parameters.rise_after_frames + self.parameters.rise_frames
+            )
 
-    cdef void settle_doubt(self, int sure, Cues cues) noexcept nogil:
-        if sure < DOUBT_BELOW or looks_strange(&self.model.habit, cues):
-            self.doubtful_frames = DOUBT_FRAMES
+    cdef void update_doubt(self, int confidence, MatchScores scores) noexcept nogil:
+        if confidence < self.parameters.doubt_below or is_unfamiliar(&self.parameters, &self.model.baseline, scores):
+            self.doubtful_frames = self.parameters.doubt_frames
         elif not self.doubtful_frames:
-            note_good_frame(&self.model.history)
-            self.last_sure_place = self.place()
+            note_good_frame(&self.parameters, &self.model.snapshots)
+            self.last_confident_box = self.box()
 
 
 cdef tuple _share_of_box(Span span, Axis axis):

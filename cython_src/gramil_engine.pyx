@@ -6,16 +6,19 @@ from libc.string cimport memcpy
 from common.arena cimport reserve
 from common.block cimport NODE, Span
 from common.fixed cimport clamp, random_below, square_root
+from common.histogram cimport (
+    Histogram, Integral, build_histogram, node_at, reserve_histogram, reserve_integral, window_side
+)
+from common.likelihood cimport Curves, as_curves
+from common.sampling cimport Offset
+from common.stopwatch cimport lap
+from common.tables cimport table_data
+from common.window cimport Placement, Window, centred_placement, resample, reserve_window
 from gramil.bags cimport MAX_INSTANCES, POSITIVES, Bags, draw_bags, prepare_bags, read_features
 from gramil.component cimport Component, as_component_tables, place_component
 from gramil.component_search cimport SEARCH_REACH, Classifier, Match, Patches, best_match
 from gramil.discriminant cimport fit_discriminant
 from gramil.gradient_step cimport SMALLEST_CELL, Trainer, train
-from common.histogram cimport Histogram, Integral, build_histogram, node_at, reserve_histogram, reserve_integral, window_side
-from common.likelihood cimport Curves, as_curves
-from common.sampling cimport Offset
-from common.stopwatch cimport lap
-from common.window cimport Placement, Window, centred_placement, resample, reserve_window
 
 include "common/engine.pxi"
 
@@ -46,13 +49,11 @@ cdef class GraMil(Engine):
     cdef Trainer trainer
     cdef Bags* bags
 
-    def __init__(
-        self, int components, uint64_t seed, const uint8_t[:, ::1] gradients, arctangents, reciprocals, curves
-    ):
+    def __init__(self, int components, uint64_t seed, gradients, arctangents, reciprocals, curves):
         self.stage_names = ("window", "histogram", "search", "learning")
         self.random_state = seed
         self.tables = (gradients, arctangents, reciprocals, curves)
-        self.gradient_table = &gradients[0, 0]
+        self.gradient_table = <const uint8_t*>table_data(gradients)
         self.curves = as_curves(curves)
         self.classifier = Classifier(as_component_tables(arctangents, reciprocals), NULL, components)
 
@@ -74,12 +75,12 @@ cdef class GraMil(Engine):
         prepare_bags(self.bags, self.curves, self.classifier.count, node_at(&self.first_integral, MARGIN, MARGIN))
         return 0
 
-    cdef void begin(self) noexcept nogil:
+    cdef void initialise(self) noexcept nogil:
         cdef Integral* first = &self.first_integral
         cdef Component* component
         cdef Match given = Match(Offset(0, 0), 0, 0, UNIT)
         cdef int index
-        self.look()
+        self.read_window()
         memcpy(first.nodes, self.histogram.integral.nodes, first.stride * (first.height + 1) * sizeof(int16_t))
         for index in range(self.classifier.count):
             component = &self.classifier.components[index]
@@ -90,8 +91,8 @@ cdef class GraMil(Engine):
             read_features(self.bags, &self.classifier.tables, component.reader)
             fit_discriminant(self.bags, component)
 
-    cdef void follow(self, int64_t interval) noexcept nogil:
-        self.look()
+    cdef void update(self, int64_t interval) noexcept nogil:
+        self.read_window()
         cdef Match match = best_match(&self.classifier, self.patches)
         lap(&self.watch, SEARCH)
         self.track.confidence = clamp(match.vote * UNIT // CERTAIN, 0, UNIT)
@@ -104,7 +105,7 @@ cdef class GraMil(Engine):
         train(&self.trainer, &self.classifier, self.bags)
         lap(&self.watch, LEARNING)
 
-    cdef void look(self) noexcept nogil:
+    cdef void read_window(self) noexcept nogil:
         cdef Placement place = centred_placement(&self.window, self.track.x, self.track.y, self.step_x, self.step_y)
         resample(&self.frame.planes[0], &place, &self.window)
         lap(&self.watch, WINDOW)

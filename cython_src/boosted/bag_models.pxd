@@ -12,7 +12,7 @@ cdef enum:
     MAX_INSTANCES = 112
     WEIGHT_RADIUS = 2  # the distance at which a positive's weight has fallen to 1/e
     WIDEST_GAP = 4 * ONE  # between the classes' mean log odds, under the dynamic logistic
-    ALL_PULL = 32767  # what the sizes of all slopes add up to
+    SLOPE_TOTAL = 32767  # what the sizes of all slopes add up to
 
 cdef enum BagModel:
     NOISY_OR  # 1 - prod (1 - p) ** w; each negative is a bag of its own
@@ -86,17 +86,17 @@ cdef inline void instance_log_odds(
         log_odds[index] = (instances.scores[index] - centre) * gain >> 16
 
 
-cdef inline void _share_pull(
-    const int32_t* logs, int count, int pull, const Curves* curves, int16_t* slopes
+cdef inline void _share_slope(
+    const int32_t* logs, int count, int slope_total, const Curves* curves, int16_t* slopes
 ) noexcept nogil:
-    """Divide `pull` in proportion to exp(logs), however small those all are."""
+    """Divide `slope_total` in proportion to exp(logs), however small those all are."""
     cdef int32_t shares[MAX_INSTANCES]
     cdef int32_t top = largest(logs, count), total = 0
     cdef int index
     for index in range(count):
         shares[index] = decay(curves, top - logs[index])
         total += shares[index]
-    cdef int64_t gain = <int64_t>pull * ONE // total
+    cdef int64_t gain = <int64_t>slope_total * ONE // total
     for index in range(count):
         slopes[index] = shares[index] * gain // ONE
 
@@ -104,7 +104,7 @@ cdef inline void _share_pull(
 cdef inline void likelihood_slopes(
     const Instances* instances, const int32_t* log_odds, BagModel model, const Curves* curves, int16_t* slopes
 ) noexcept nogil:
-    """The log likelihood's gradient in the log odds, with each class scaled to half of ALL_PULL.
+    """The log likelihood's gradient in the log odds, with each class scaled to half of SLOPE_TOTAL.
 
     Within a class it is proportional to w p under the noisy-OR, and to w p (1 - p) under the weighted sum.
     """
@@ -116,5 +116,5 @@ cdef inline void likelihood_slopes(
         logs[index] = log_probability if model == NOISY_OR else 2 * log_probability - log_odds[index]
     for index in range(POSITIVES):
         logs[index] += instances.log_weights[index]
-    _share_pull(logs, POSITIVES, ALL_PULL // 2, curves, slopes)
-    _share_pull(logs + POSITIVES, instances.count - POSITIVES, -ALL_PULL // 2, curves, slopes + POSITIVES)
+    _share_slope(logs, POSITIVES, SLOPE_TOTAL // 2, curves, slopes)
+    _share_slope(logs + POSITIVES, instances.count - POSITIVES, -SLOPE_TOTAL // 2, curves, slopes + POSITIVES)

@@ -71,8 +71,8 @@ cdef inline void _sum_softplus(
         lanes_store(totals + index, total)
 
 
-cdef inline void greedy_merits(
-    const Candidates* candidates, const int32_t* log_odds, int count, const Curves* curves, int16_t* merits
+cdef inline void greedy_gains(
+    const Candidates* candidates, const int32_t* log_odds, int count, const Curves* curves, int16_t* gains
 ) noexcept nogil:
     """The log likelihood with each candidate added, each class divided by its size, times the number of negatives.
 
@@ -84,18 +84,18 @@ cdef inline void greedy_merits(
     cdef int32_t loss, lift = max(-largest(log_odds + POSITIVES, negatives), 0)
     _sum_softplus(candidates, log_odds, POSITIVES, count, lift, totals)
     for index in range(0, candidates.count, 16):
-        lanes_store(merits + index, lanes_sub(lanes_all(0), lanes_load(totals + index)))
+        lanes_store(gains + index, lanes_sub(lanes_all(0), lanes_load(totals + index)))
     if (largest(log_odds, POSITIVES) >> TO_Q16) - LARGEST_SCORE > CERTAIN:
         return
     _sum_softplus(candidates, log_odds, 0, POSITIVES, 0, totals)
     for index in range(candidates.count):
         if totals[index] < CERTAIN:
             loss = positive_bag_loss(curves, totals[index] << TO_Q16) * negatives // POSITIVES
-            merits[index] = max(merits[index] - (loss >> TO_Q16), -32767)
+            gains[index] = max(gains[index] - (loss >> TO_Q16), -32767)
 
 
-cdef inline void first_order_merits(
-    const Candidates* candidates, const int16_t* slopes, int count, int16_t* merits
+cdef inline void first_order_gains(
+    const Candidates* candidates, const int16_t* slopes, int count, int16_t* gains
 ) noexcept nogil:
     """The inner product of each candidate's scores with the slopes."""
     cdef Terms terms
@@ -109,18 +109,18 @@ cdef inline void first_order_merits(
         total = lanes_all(0)
         for term in range(terms.count):
             total = lanes_add(total, lanes_scale(lanes_all(terms.values[term]), lanes_load(terms.rows[term] + index)))
-        lanes_store(merits + index, total)
+        lanes_store(gains + index, total)
 
 
-cdef inline int _take_best(int16_t* merits, int count, const int* taken, int taken_count) noexcept nogil:
+cdef inline int _take_best(int16_t* gains, int count, const int* taken, int taken_count) noexcept nogil:
     cdef int index
     cdef int16_t best = -32768
     for index in range(taken_count):
-        merits[taken[index]] = -32768
+        gains[taken[index]] = -32768
     for index in range(count):
-        best = max(best, merits[index])
+        best = max(best, gains[index])
     index = 0
-    while merits[index] != best:
+    while gains[index] != best:
         index += 1
     return index
 
@@ -131,16 +131,16 @@ cdef inline void boost(
     """Choose `rounds` different candidates, and leave their summed scores in `instances`."""
     cdef int32_t log_odds[MAX_INSTANCES]
     cdef int16_t slopes[MAX_INSTANCES]
-    cdef int16_t merits[MAX_POOL]
+    cdef int16_t gains[MAX_POOL]
     cdef int turn, index
     memset(instances.scores, 0, sizeof(instances.scores))
     for turn in range(rounds):
         instance_log_odds(instances, rule.probability, log_odds)
         if rule.selection == GREEDY:
-            greedy_merits(candidates, log_odds, instances.count, curves, merits)
+            greedy_gains(candidates, log_odds, instances.count, curves, gains)
         else:
             likelihood_slopes(instances, log_odds, rule.bag, curves, slopes)
-            first_order_merits(candidates, slopes, instances.count, merits)
-        chosen[turn] = _take_best(merits, candidates.count, chosen, turn)
+            first_order_gains(candidates, slopes, instances.count, gains)
+        chosen[turn] = _take_best(gains, candidates.count, chosen, turn)
         for index in range(instances.count):
             instances.scores[index] += candidates.scores[index * candidates.count + chosen[turn]] * (1 << TO_Q16)

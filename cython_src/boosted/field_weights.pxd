@@ -6,8 +6,8 @@ square cells, and the field is kept at one point per cell.
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
-from common.arena cimport Arena, reserve
 from boosted.bag_models cimport BAG_SIDE, POSITIVES
+from common.arena cimport Arena, reserve
 from common.histogram cimport Integral, cell_sum, node_at, reserve_integral
 from common.vector cimport *
 

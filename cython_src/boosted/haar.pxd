@@ -14,7 +14,7 @@ cdef enum:
     LONGEST_SIDE = 16  # so that a rectangle's sum fits 16 bits
     GREY_LEVEL = 8  # in a feature's value, which therefore stays within 2048 of zero
     WIDEST_WINDOW = 128
-    TEETH = 3  # the distance between the positions that a combed image serves together
+    COARSE_STEP = 3  # the distance between the positions that a coarse image serves together
 
 cdef struct Rectangle:
     int x, y, width, height
@@ -62,7 +62,7 @@ cdef inline int node_offset(const SummedImage* image, int x, int y) noexcept nog
 cdef inline int reserve_summed_image(
     Arena* arena, SummedImage* image, const Window* window, int spacing, int features
 ) except -1:
-    image.spacing, image.run = spacing, window.width // spacing + TEETH
+    image.spacing, image.run = spacing, window.width // spacing + COARSE_STEP
     image.stride = spacing * image.run
     image.nodes = <int16_t*>reserve(arena, (image.stride * (window.height + 1) + LANES) * sizeof(int16_t))
     image.features = <PlacedHaar*>reserve(arena, features * sizeof(PlacedHaar))
@@ -83,12 +83,12 @@ cdef inline void place_haar(SummedImage* image, int index, const Haar* feature) 
         )
 
 
-cdef inline void sum_window(const Window* window, SummedImage* dense, SummedImage* combed) noexcept nogil:
-    """Fill an image of spacing 1 and one of spacing TEETH. Mid-grey counts as zero."""
+cdef inline void sum_window(const Window* window, SummedImage* dense, SummedImage* coarse) noexcept nogil:
+    """Fill an image of spacing 1 and one of spacing COARSE_STEP. Mid-grey counts as zero."""
     cdef int16_t columns[WIDEST_WINDOW + LANES]
-    cdef int x, y, tooth, width = window.width, run = combed.run
+    cdef int x, y, phase, width = window.width, run = coarse.run
     cdef int16_t* dense_row
-    cdef int16_t* combed_row
+    cdef int16_t* coarse_row
     cdef int16_t total
     memset(columns, 0, sizeof(columns))
     for y in range(window.height):
@@ -97,12 +97,12 @@ cdef inline void sum_window(const Window* window, SummedImage* dense, SummedImag
                 lanes_load(columns + x),
                 lanes_sub(lanes_from_bytes(window.pixels + y * window.stride + x), lanes_all(128)),
             ))
-        dense_row, combed_row = dense.nodes + (y + 1) * dense.stride, combed.nodes + (y + 1) * combed.stride
+        dense_row, coarse_row = dense.nodes + (y + 1) * dense.stride, coarse.nodes + (y + 1) * coarse.stride
         total = 0
-        for x in range(width // TEETH + 1):
-            for tooth in range(TEETH):
-                dense_row[TEETH * x + tooth] = combed_row[tooth * run + x] = total
-                total += columns[TEETH * x + tooth]
+        for x in range(width // COARSE_STEP + 1):
+            for phase in range(COARSE_STEP):
+                dense_row[COARSE_STEP * x + phase] = coarse_row[phase * run + x] = total
+                total += columns[COARSE_STEP * x + phase]
 
 
 cdef inline lanes haar_values(const PlacedHaar* feature, const int16_t* patch) noexcept nogil:

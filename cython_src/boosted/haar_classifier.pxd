@@ -1,16 +1,16 @@
 """A pool of Haar features with their weak learners: search a window with the chosen ones, and train them all.
 
-A position is the top left corner of a patch in the window. The comb is the positions TEETH apart.
+A position is the top left corner of a patch in the window. The coarse grid is the positions COARSE_STEP apart.
 """
 
 from libc.stdint cimport int16_t, int32_t, uint64_t
 from libc.string cimport memset
 
-from common.arena cimport Arena, reserve
 from boosted.bag_models cimport BAG_REACH, BAG_SIDE, MAX_INSTANCES, POSITIVES
 from boosted.boosting cimport MAX_POOL, TO_Q16, Candidates
 from boosted.gaussian cimport Batch, Spread, WeakLearner, learn_gaussian, weak_scores, weighted_batch
 from boosted.haar cimport *
+from common.arena cimport Arena, reserve
 from common.fixed cimport clamp, random_below
 from common.peak cimport Peak, ScoreMap, highest_peak
 from common.sampling cimport Offset, squared_distance
@@ -18,10 +18,10 @@ from common.vector cimport *
 from common.window cimport Window, reserve_window
 
 cdef enum:
-    FIRST = TEETH  # the comb's first position along each axis, which leaves room for a bag around it
-    LAST = FIRST + (LANES - 1) * TEETH
-    MIDDLE = FIRST + LANES // 2 * TEETH
-    FINE_ROWS = 2 * TEETH - 1
+    FIRST = COARSE_STEP  # the coarse grid's first position along each axis, which leaves room for a bag
+    LAST = FIRST + (LANES - 1) * COARSE_STEP
+    MIDDLE = FIRST + LANES // 2 * COARSE_STEP
+    FINE_ROWS = 2 * COARSE_STEP - 1
     SUM_SHIFT = 4  # so that a hundred weak scores fit 16 bits
     NEGATIVE_ROWS = 5
     NEAREST_NEGATIVE = 6
@@ -30,14 +30,14 @@ cdef enum:
 
 cdef struct Classifier:
     Window window
-    SummedImage dense, combed
+    SummedImage dense, coarse
     WeakLearner* learners
     const Spread* spreads
     Candidates candidates
     int chosen_count
     int chosen[MAX_POOL]
 
-cdef struct Sighting:
+cdef struct Match:
     Peak peak  # its score is in Q16
     int32_t level  # the mean score over the window
 
@@ -45,7 +45,7 @@ cdef struct Samples:
     Offset target
     int rows[NEGATIVE_ROWS]
     int negatives
-    int slots[NEGATIVE_SLOTS]  # which of the comb's positions in those rows are negatives
+    int slots[NEGATIVE_SLOTS]  # which of the coarse grid's positions in those rows are negatives
     int16_t weights[POSITIVE_SLOTS + NEGATIVE_SLOTS]  # Q15; zero in a slot that holds no instance
 
 
@@ -56,13 +56,13 @@ cdef inline int reserve_classifier(
     cdef int index
     reserve_window(arena, &classifier.window, patch_width + LAST + BAG_REACH, patch_height + LAST + BAG_REACH)
     reserve_summed_image(arena, &classifier.dense, &classifier.window, 1, pool)
-    reserve_summed_image(arena, &classifier.combed, &classifier.window, TEETH, pool)
+    reserve_summed_image(arena, &classifier.coarse, &classifier.window, COARSE_STEP, pool)
     classifier.learners = <WeakLearner*>reserve(arena, pool * sizeof(WeakLearner))
     classifier.candidates = Candidates(pool, <int16_t*>reserve(arena, pool * MAX_INSTANCES * sizeof(int16_t)))
     for index in range(pool):
         feature = random_haar(random_state, patch_width, patch_height)
         place_haar(&classifier.dense, index, &feature)
-        place_haar(&classifier.combed, index, &feature)
+        place_haar(&classifier.coarse, index, &feature)
     return 0
 
 
@@ -87,34 +87,34 @@ cdef inline void score_rows(
         scores[index] = totals[index] * (1 << (TO_Q16 + SUM_SHIFT))
 
 
-cdef inline Sighting search_window(const Classifier* classifier, int32_t move_cost) noexcept nogil:
-    """Find the best position on the comb, then the best of every position near it.
+cdef inline Match search_window(const Classifier* classifier, int32_t move_cost) noexcept nogil:
+    """Find the best position on the coarse grid, then the best of every position near it.
 
-    On the comb, a position pays `move_cost` times the square of its distance, in teeth, from the middle.
+    On the coarse grid, a position pays `move_cost` times the square of its distance, in grid steps, from the middle.
     """
     cdef int32_t scores[LANES * LANES]
     cdef ScoreMap grid = ScoreMap(LANES, LANES, LANES, &scores[0])
     cdef int32_t level = 0
     cdef int column, row
-    score_rows(classifier, &classifier.combed, FIRST, FIRST, LANES, scores)
+    score_rows(classifier, &classifier.coarse, FIRST, FIRST, LANES, scores)
     for row in range(LANES):
         for column in range(LANES):
             level += scores[row * LANES + column] >> 8
             scores[row * LANES + column] -= move_cost * squared_distance(Offset(column, row), Offset(8, 8))
     cdef Peak peak = highest_peak(&grid)
-    cdef int left = clamp(FIRST + peak.column * TEETH - LANES // 2, FIRST, LAST + 1 - LANES)
-    cdef int top = clamp(FIRST + peak.row * TEETH - FINE_ROWS // 2, FIRST, LAST + 1 - FINE_ROWS)
+    cdef int left = clamp(FIRST + peak.column * COARSE_STEP - LANES // 2, FIRST, LAST + 1 - LANES)
+    cdef int top = clamp(FIRST + peak.row * COARSE_STEP - FINE_ROWS // 2, FIRST, LAST + 1 - FINE_ROWS)
     grid.height = FINE_ROWS
     score_rows(classifier, &classifier.dense, left, top, FINE_ROWS, scores)
     peak = highest_peak(&grid)
     peak = Peak(left + peak.column, top + peak.row, left * 256 + peak.x, top * 256 + peak.y, peak.score)
-    return Sighting(peak, level)
+    return Match(peak, level)
 
 
 cdef inline void draw_samples(
     Samples* samples, Offset target, const int32_t* bag_weights, uint64_t* random_state
 ) noexcept nogil:
-    """The negatives are one row of the comb from each band of the window, less the positions near the target."""
+    """The negatives are one row of the coarse grid from each band of the window, less the positions near the target."""
     cdef int band, slot, height = (LAST - FIRST) // NEGATIVE_ROWS
     cdef Offset position
     cdef bint far
@@ -125,7 +125,7 @@ cdef inline void draw_samples(
         samples.rows[band] = FIRST + band * height + random_below(random_state, height)
     samples.negatives = 0
     for slot in range(NEGATIVE_SLOTS):
-        position = Offset(FIRST + slot % LANES * TEETH, samples.rows[slot // LANES])
+        position = Offset(FIRST + slot % LANES * COARSE_STEP, samples.rows[slot // LANES])
         far = squared_distance(position, target) >= NEAREST_NEGATIVE * NEAREST_NEGATIVE
         samples.weights[POSITIVE_SLOTS + slot] = 32767 * far
         samples.slots[samples.negatives] = slot
@@ -137,7 +137,7 @@ cdef inline void train_pool(Classifier* classifier, const Samples* samples, int 
     cdef int16_t values[POSITIVE_SLOTS + NEGATIVE_SLOTS]
     cdef Batch positives = weighted_batch(samples.weights, POSITIVE_SLOTS)
     cdef Batch negatives = weighted_batch(samples.weights + POSITIVE_SLOTS, NEGATIVE_SLOTS)
-    cdef SummedImage dense = classifier.dense, combed = classifier.combed
+    cdef SummedImage dense = classifier.dense, coarse = classifier.coarse
     cdef const int16_t* bag = dense.nodes + (samples.target.y - BAG_REACH) * dense.stride + samples.target.x - BAG_REACH
     cdef int feature, index, pool = classifier.candidates.count
     cdef WeakLearner* learner
@@ -149,7 +149,7 @@ cdef inline void train_pool(Classifier* classifier, const Samples* samples, int 
             lanes_store(values + index * BAG_SIDE, haar_values(&dense.features[feature], bag + index * dense.stride))
         for index in range(NEGATIVE_ROWS):
             lanes_store(values + POSITIVE_SLOTS + index * LANES, haar_values(
-                &combed.features[feature], combed.nodes + FIRST // TEETH + samples.rows[index] * combed.stride
+                &coarse.features[feature], coarse.nodes + FIRST // COARSE_STEP + samples.rows[index] * coarse.stride
             ))
         learn_gaussian(&learner.target, values, &positives, rate, classifier.spreads)
         learn_gaussian(&learner.background, values + POSITIVE_SLOTS, &negatives, rate, classifier.spreads)

@@ -4,24 +4,27 @@
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
 
-from common.keyframes cimport VIEW_AREA, VIEW_SIDE, VIEW_TARGET, VIEWS, Album, offer_view, reserve_album, take_view
 from common.arena cimport Arena, release
 from common.fixed cimport PIXEL, UNIT, coord
 from common.frame cimport GREY, Frame, borrow_frame, return_frame
-from common.motion cimport Track, keep_in_view, note_move, steadied
+from common.keyframes cimport (
+    KEYFRAME_AREA, KEYFRAME_BOX, KEYFRAME_SIDE, MAX_KEYFRAMES, Keyframes, offer_keyframe, reserve_keyframes,
+    store_keyframe,
+)
+from common.motion cimport Track, keep_in_frame, smoothed, update_velocity
 from common.stopwatch cimport Stopwatch, begin_frame
 
-# A box with a shorter side is followed by way of a region of this size around it.
+# A box with a shorter side is tracked by way of a region of this size around it.
 cdef double SMALLEST_SIDE = 8
-cdef int WORTH_A_VIEW = UNIT * 3 // 4
+cdef int KEYFRAME_CONFIDENCE = UNIT * 3 // 4
 
 
 cdef class Engine:
     cdef Arena arena
-    cdef Frame frame  # valid during prepare, begin and follow
+    cdef Frame frame  # valid during prepare, initialise and update
     cdef Track track
-    cdef coord shown_x, shown_y  # the centre as reported
-    cdef Album album
+    cdef coord reported_x, reported_y  # the centre as reported
+    cdef Keyframes keyframes
     cdef Stopwatch watch
     cdef uint64_t random_state
     cdef tuple stage_names
@@ -32,10 +35,10 @@ cdef class Engine:
         """Reserve all memory, knowing the frame and the track."""
         raise NotImplementedError
 
-    cdef void begin(self) noexcept nogil:
+    cdef void initialise(self) noexcept nogil:
         """Learn the target from the first frame."""
 
-    cdef void follow(self, int64_t interval) noexcept nogil:
+    cdef void update(self, int64_t interval) noexcept nogil:
         """Set the track's position, size, confidence and loss from a new frame."""
 
     def __dealloc__(self):
@@ -47,34 +50,37 @@ cdef class Engine:
 
     def start(self, frame, box):
         self.set_box(box)
-        self.study(frame, self.track, 0)
+        self.learn_keyframe(frame, self.track, 0)
 
-    def views(self):
-        """Pictures of the target, oldest first, as (layout, bytes of one or three planes)."""
-        pages = sorted([(self.album.taken[page], page) for page in range(VIEWS) if self.album.taken[page]])
-        return [self.view(page) for _, page in pages]
+    def keyframe_pixels(self):
+        """Pictures of the target, oldest first, as (format, bytes of one or three planes)."""
+        slots = sorted(
+            [(self.keyframes.taken[slot], slot) for slot in range(MAX_KEYFRAMES) if self.keyframes.taken[slot]]
+        )
+        return [self.keyframe(slot) for _, slot in slots]
 
-    def resume(self, views, box):
-        """Learn the target from the frames of its views. It is then lost, and was last seen at `box`."""
-        cdef Track in_view = Track(
-            VIEW_SIDE * PIXEL // 2, VIEW_SIDE * PIXEL // 2, VIEW_TARGET * PIXEL, VIEW_TARGET * PIXEL, 0, 0, UNIT, False
+    def resume(self, pictures, box):
+        """Learn the target from its keyframes, given as frames. It is then lost, and was last seen at `box`."""
+        cdef Track in_keyframe = Track(
+            KEYFRAME_SIDE * PIXEL // 2, KEYFRAME_SIDE * PIXEL // 2, KEYFRAME_BOX * PIXEL, KEYFRAME_BOX * PIXEL,
+            0, 0, UNIT, False,
         )
         self.set_box(box)
-        for page, view in enumerate(views[:VIEWS]):
-            self.study(view, in_view, page)
+        for slot, picture in enumerate(pictures[:MAX_KEYFRAMES]):
+            self.learn_keyframe(picture, in_keyframe, slot)
         self.set_box(box)
         self.track.lost, self.track.confidence = True, 0
 
-    cdef int study(self, frame, Track known, int page) except -1:
+    cdef int learn_keyframe(self, frame, Track known, int slot) except -1:
         try:
             borrow_frame(frame, &self.frame)
-            if page == 0:
-                reserve_album(&self.arena, &self.album)
+            if slot == 0:
+                reserve_keyframes(&self.arena, &self.keyframes)
                 self.prepare()
             self.track = known
             with nogil:
-                self.begin()
-                take_view(&self.album, &self.frame, &self.track, page)
+                self.initialise()
+                store_keyframe(&self.keyframes, &self.frame, &self.track, slot)
         finally:
             return_frame(&self.frame)
         return 0
@@ -89,15 +95,15 @@ cdef class Engine:
             <coord>(max(height, SMALLEST_SIDE) * <double>PIXEL),
             0, 0, UNIT, False,
         )
-        self.shown_x, self.shown_y = self.track.x, self.track.y
+        self.reported_x, self.reported_y = self.track.x, self.track.y
         self.width_share = width / max(width, SMALLEST_SIDE)
         self.height_share = height / max(height, SMALLEST_SIDE)
         return 0
 
-    cdef tuple view(self, int page):
-        cdef int layout = self.album.layouts[page]
-        cdef const char* planes = <const char*>self.album.planes + 3 * page * VIEW_AREA
-        return layout, planes[:VIEW_AREA if layout == GREY else 3 * VIEW_AREA]
+    cdef tuple keyframe(self, int slot):
+        cdef int format = self.keyframes.formats[slot]
+        cdef const char* planes = <const char*>self.keyframes.planes + 3 * slot * KEYFRAME_AREA
+        return format, planes[:KEYFRAME_AREA if format == GREY else 3 * KEYFRAME_AREA]
 
     def step(self, frame, int64_t interval):
         cdef Track before = self.track
@@ -108,21 +114,21 @@ cdef class Engine:
             borrow_frame(frame, &self.frame)
             with nogil:
                 begin_frame(&self.watch)
-                self.follow(interval)
-                keep_in_view(&self.track, self.frame.planes[0].width, self.frame.planes[0].height)
-                note_move(&self.track, &before, interval)
-                if self.track.confidence >= WORTH_A_VIEW and not self.track.lost:
-                    offer_view(&self.album, &self.frame, &self.track)
+                self.update(interval)
+                keep_in_frame(&self.track, self.frame.planes[0].width, self.frame.planes[0].height)
+                update_velocity(&self.track, &before, interval)
+                if self.track.confidence >= KEYFRAME_CONFIDENCE and not self.track.lost:
+                    offer_keyframe(&self.keyframes, &self.frame, &self.track)
         finally:
             return_frame(&self.frame)
             self.busy = False
         if not self.track.lost or self.track.x != before.x or self.track.y != before.y:
-            self.shown_x = steadied(self.shown_x, self.track.x, self.track.width)
-            self.shown_y = steadied(self.shown_y, self.track.y, self.track.height)
+            self.reported_x = smoothed(self.reported_x, self.track.x, self.track.width)
+            self.reported_y = smoothed(self.reported_y, self.track.y, self.track.height)
         cdef double width = _pixels(self.track.width) * self.width_share
         cdef double height = _pixels(self.track.height) * self.height_share
         return (
-            (_pixels(self.shown_x) - width / 2, _pixels(self.shown_y) - height / 2, width, height),
+            (_pixels(self.reported_x) - width / 2, _pixels(self.reported_y) - height / 2, width, height),
             self.track.lost,
             self.track.confidence / <double>UNIT,
             (_pixels(self.track.velocity_x), _pixels(self.track.velocity_y)),

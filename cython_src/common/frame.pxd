@@ -12,11 +12,11 @@ cdef struct Plane:
     Py_ssize_t row_stride, pixel_stride  # in bytes, and of any sign
     int width, height
 
-cdef enum Layout:
+cdef enum PixelFormat:
     GREY, BGR, YUV
 
 cdef struct Frame:
-    Layout layout
+    PixelFormat format
     # Brightness, then two planes of colour: Y, U, V or G, B, R. Green stands in for brightness
     # because it is most of it, at a third of the reads.
     Plane planes[3]
@@ -43,13 +43,13 @@ cdef inline int borrow_frame(object source, Frame* frame) except -1:
     cdef int channel
     frame.borrowed = 0
     if isinstance(source, tuple):
-        frame.layout = YUV
+        frame.format = YUV
         for plane in source:
             _borrow_plane(plane, frame)
         return 0
     _borrow_plane(source, frame)
-    frame.layout = BGR if frame.views[0].ndim == 3 and frame.views[0].shape[2] == 3 else GREY
-    if frame.layout == BGR:
+    frame.format = BGR if frame.views[0].ndim == 3 and frame.views[0].shape[2] == 3 else GREY
+    if frame.format == BGR:
         frame.planes[1] = frame.planes[2] = frame.planes[0]
         frame.planes[0].pixels += frame.views[0].strides[2]
         frame.planes[2].pixels += 2 * frame.views[0].strides[2]

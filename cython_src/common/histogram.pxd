@@ -3,7 +3,7 @@
 Sums wrap at 16 bits. A cell's sum, the difference of four of them, is still exact while it fits.
 """
 
-from libc.stdint cimport int16_t, uint8_t, uint16_t
+from libc.stdint cimport int16_t, uint16_t, uint8_t
 
 from common.arena cimport Arena, reserve
 from common.vector cimport *
@@ -16,7 +16,7 @@ cdef struct Integral:
     int16_t* nodes
 
 cdef struct TileLookup:
-    # A table of further lanes, and where in it each tile looks. Rows of tiles are whole vectors long.
+    # A table of further lanes, and each tile's byte offset into it. Rows of tiles are padded to whole vectors.
     const uint8_t* table
     int16_t* rows
 
@@ -24,7 +24,7 @@ cdef struct Histogram:
     Integral integral
     const uint8_t* gradient_table  # see edgetrack.tracking.methods.lookup
     TileLookup tone, colour  # both or neither
-    int16_t* table_rows  # scratch: where in the table each pixel of two window rows looks
+    int16_t* table_rows  # scratch: the byte offset into the gradient table of each pixel of two window rows
 
 
 cdef inline int reserve_integral(Arena* arena, Integral* integral, int width, int height) except -1:
@@ -66,7 +66,7 @@ cdef inline int reserve_histogram(
 
 
 cdef inline lanes _gradient_level(const uint8_t* before, const uint8_t* after) noexcept nogil:
-    """A difference of pixels as -15 to 15, in steps that are fine near zero. edgetrack.tracking.methods.lookup inverts this."""
+    """A difference of pixels as -15 to 15, in steps that are fine near zero. methods/lookup.py inverts this."""
     cdef lanes difference = lanes_clamp(lanes_sub(lanes_from_bytes(after), lanes_from_bytes(before)), 96)
     return lanes_scale(
         lanes_add(difference, lanes_mul(lanes_clamp(difference, 16), lanes_all(5))), lanes_all(2731)

@@ -1,6 +1,6 @@
-"""A few small pictures of the target, from which it can be learned again. They are all that a saved target holds."""
+"""Keyframes: a few small pictures of the target, from which it can be learned again. A saved target holds these."""
 
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint32_t, uint8_t
 from libc.string cimport memcpy
 
 from common.arena cimport Arena, reserve
@@ -9,50 +9,50 @@ from common.motion cimport Track
 from common.window cimport Window, centred_placement, resample, reserve_window
 
 cdef enum:
-    VIEWS = 5
-    VIEW_SIDE = 112
-    VIEW_TARGET = 40  # the box's width and height, in the middle of a view
-    VIEW_AREA = VIEW_SIDE * VIEW_SIDE
-    FRAMES_PER_VIEW = 16
+    MAX_KEYFRAMES = 5
+    KEYFRAME_SIDE = 112
+    KEYFRAME_BOX = 40  # the box's width and height, in the middle of a keyframe
+    KEYFRAME_AREA = KEYFRAME_SIDE * KEYFRAME_SIDE
+    FRAMES_PER_KEYFRAME = 16
 
-cdef struct Album:
+cdef struct Keyframes:
     Window window
-    uint8_t* planes  # three for each view, in the frame's order and all of one size
-    int layouts[VIEWS]
-    uint32_t taken[VIEWS]  # when, counted in views from one; zero for an empty page
-    uint32_t view_count
+    uint8_t* planes  # three for each keyframe, in the frame's order and all of one size
+    int formats[MAX_KEYFRAMES]
+    uint32_t taken[MAX_KEYFRAMES]  # when, counted in keyframes from one; zero for an empty slot
+    uint32_t count
     int frames
 
 
-cdef inline int reserve_album(Arena* arena, Album* album) except -1:
-    reserve_window(arena, &album.window, VIEW_SIDE, VIEW_SIDE)
-    album.planes = <uint8_t*>reserve(arena, VIEWS * 3 * VIEW_AREA)
+cdef inline int reserve_keyframes(Arena* arena, Keyframes* keyframes) except -1:
+    reserve_window(arena, &keyframes.window, KEYFRAME_SIDE, KEYFRAME_SIDE)
+    keyframes.planes = <uint8_t*>reserve(arena, MAX_KEYFRAMES * 3 * KEYFRAME_AREA)
     return 0
 
 
-cdef inline void take_view(Album* album, const Frame* frame, const Track* track, int page) noexcept nogil:
+cdef inline void store_keyframe(Keyframes* keyframes, const Frame* frame, const Track* track, int slot) noexcept nogil:
     cdef int plane, halved
-    for plane in range(1 if frame.layout == GREY else 3):
-        halved = frame.layout == YUV and plane > 0
+    for plane in range(1 if frame.format == GREY else 3):
+        halved = frame.format == YUV and plane > 0
         place = centred_placement(
-            &album.window, track.x >> halved, track.y >> halved,
-            track.width // VIEW_TARGET >> halved, track.height // VIEW_TARGET >> halved,
+            &keyframes.window, track.x >> halved, track.y >> halved,
+            track.width // KEYFRAME_BOX >> halved, track.height // KEYFRAME_BOX >> halved,
         )
-        resample(&frame.planes[plane], &place, &album.window)
-        memcpy(album.planes + (3 * page + plane) * VIEW_AREA, album.window.pixels, VIEW_AREA)
-    album.view_count += 1
-    album.layouts[page], album.taken[page] = frame.layout, album.view_count
+        resample(&frame.planes[plane], &place, &keyframes.window)
+        memcpy(keyframes.planes + (3 * slot + plane) * KEYFRAME_AREA, keyframes.window.pixels, KEYFRAME_AREA)
+    keyframes.count += 1
+    keyframes.formats[slot], keyframes.taken[slot] = frame.format, keyframes.count
 
 
-cdef inline void offer_view(Album* album, const Frame* frame, const Track* track) noexcept nogil:
-    """The first page keeps the first frame. Each later one is replaced a quarter as often as the one before."""
-    album.frames += 1
-    if album.frames < FRAMES_PER_VIEW:
+cdef inline void offer_keyframe(Keyframes* keyframes, const Frame* frame, const Track* track) noexcept nogil:
+    """The first slot keeps the first frame. Each later one is replaced a quarter as often as the one before."""
+    keyframes.frames += 1
+    if keyframes.frames < FRAMES_PER_KEYFRAME:
         return
-    album.frames = 0
-    cdef uint32_t turn = album.view_count
-    cdef int page = 1
-    while turn & 3 == 0 and page < VIEWS - 1:
+    keyframes.frames = 0
+    cdef uint32_t turn = keyframes.count
+    cdef int slot = 1
+    while turn & 3 == 0 and slot < MAX_KEYFRAMES - 1:
         turn >>= 2
-        page += 1
-    take_view(album, frame, track, page)
+        slot += 1
+    store_keyframe(keyframes, frame, track, slot)

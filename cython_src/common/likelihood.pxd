@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from common.fixed cimport bit_length
+from common.tables cimport table_data
 
 cdef enum:
     ONE = 65536
@@ -17,9 +18,9 @@ cdef struct Curves:
     int32_t logarithm[CURVE_STEPS + 1]  # ln(x) from x = 1 to 2
 
 
-cdef inline const Curves* as_curves(const int32_t[:, ::1] table):
+cdef inline const Curves* as_curves(object table) except NULL:
     """The caller keeps `table`, from `curve_table()`, alive."""
-    return <const Curves*>&table[0, 0]
+    return <const Curves*>table_data(table)
 
 
 cdef inline int32_t _interpolated(const int32_t* curve, int32_t position) noexcept nogil:

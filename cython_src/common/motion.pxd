@@ -26,7 +26,7 @@ cdef inline coord _updated_velocity(coord velocity, coord moved, int64_t interva
     )
 
 
-cdef inline void note_move(Track* track, const Track* before, int64_t interval) noexcept nogil:
+cdef inline void update_velocity(Track* track, const Track* before, int64_t interval) noexcept nogil:
     if track.lost or before.lost:
         track.velocity_x = track.velocity_y = 0
     else:
@@ -34,13 +34,13 @@ cdef inline void note_move(Track* track, const Track* before, int64_t interval) 
         track.velocity_y = _updated_velocity(before.velocity_y, track.y - before.y, interval)
 
 
-cdef inline coord steadied(coord shown, coord centre, coord side) noexcept nogil:
+cdef inline coord smoothed(coord reported, coord centre, coord side) noexcept nogil:
     """The centre to report next. Moves under a 128th of the box are mostly sensor noise, and are followed slowly."""
-    cdef coord move = centre - shown
-    return shown + move * clamp(magnitude(move) * 128 * 256 // side, 48, 256) // 256
+    cdef coord move = centre - reported
+    return reported + move * clamp(magnitude(move) * 128 * 256 // side, 48, 256) // 256
 
 
-cdef inline void keep_in_view(Track* track, int frame_width, int frame_height) noexcept nogil:
+cdef inline void keep_in_frame(Track* track, int frame_width, int frame_height) noexcept nogil:
     """The box may hang over the frame's edge, but not leave."""
     track.x = clamp(track.x, -track.width // 2, <coord>frame_width * PIXEL + track.width // 2)
     track.y = clamp(track.y, -track.height // 2, <coord>frame_height * PIXEL + track.height // 2)

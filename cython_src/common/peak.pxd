@@ -16,10 +16,10 @@ cdef struct Peak:
 
 cdef inline int parabola_top(int64_t before, int64_t middle, int64_t after, int limit) noexcept nogil:
     """Where the parabola through three scores peaks, in Q8 steps from the middle one, within the limit."""
-    cdef int64_t bend = 2 * middle - before - after
-    if bend <= 0:
+    cdef int64_t curvature = 2 * middle - before - after
+    if curvature <= 0:
         return limit if after > before else -limit if after < before else 0
-    return clamp((after - before) * 128 // bend, -limit, limit)
+    return clamp((after - before) * 128 // curvature, -limit, limit)
 
 
 cdef inline Peak peak_at(const ScoreMap* grid, int column, int row) noexcept nogil:

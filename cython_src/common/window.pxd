@@ -11,6 +11,7 @@ cdef enum:
     WHOLE_SHARE = 128
 
 cdef struct Placement:
+    # Where a window lies in the frame.
     coord left, top  # of the window in the frame
     coord step_x, step_y  # the size of one window pixel in the frame
 

@@ -1,35 +1,22 @@
-"""Correct the box by the template's measurements and the components' pull."""
+"""Correct the box by the template's measurements and the components' common stretch."""
 
 from libc.stdint cimport int64_t
 
 from common.block cimport NODE
-from fields.layout cimport Point
-from fields.sight cimport Sight, place_of_hit
-from fields.sweep cimport Place
-from fields.template cimport Misfit, learn_field, measure_misfit, see_slopes
 from common.fixed cimport PIXEL, UNIT, clamp, coord
 from common.frame cimport Plane
-
-cdef enum:
-    # The share of each measurement that is applied, in Q12.
-    SHIFT_SHARE = 1230
-    SCALE_SHARE = 2710
-    ASPECT_SHARE = 550
-    PULL_SCALE_SHARE = 700
-    PULL_ASPECT_SHARE = 200
-    LARGEST_STRETCH = 2400  # in one frame, in Q16
-    LARGEST_LEAP = 9000  # the same, between two looks for a lost target
-    # Aspect is measured poorly, so it is tied to its usual value, which follows it slowly. Q12.
-    ASPECT_SPRING = 200
-    ASPECT_DRIFT = 20
+from fields.geometry cimport Point
+from fields.search cimport Search, match_box
+from fields.search_order cimport CentreBox
+from fields.template cimport AlignmentError, learn_patch, measure_alignment, read_slopes
 
 cdef enum:
     SHORTEST_SIDE = 4 * PIXEL
 
 
-cdef inline int64_t aspect_of(Place place) noexcept nogil:
+cdef inline int64_t aspect_of(CentreBox box) noexcept nogil:
     """Width over height, in Q16."""
-    return (place.width << 16) // place.height
+    return (box.width << 16) // box.height
 
 
 cdef inline coord _resized(coord side, int stretch, int frame_side) noexcept nogil:
@@ -37,39 +24,50 @@ cdef inline coord _resized(coord side, int stretch, int frame_side) noexcept nog
     return clamp(side + (side * stretch >> 16), SHORTEST_SIDE, max(side, <coord>frame_side * PIXEL))
 
 
-cdef inline Place sized_hit(Sight* sight) noexcept nogil:
-    """The last hit at the size that the template suggests, for another look. It learns nothing."""
-    see_slopes(&sight.template, &sight.histogram.integral)
-    cdef int stretch = (measure_misfit(&sight.template, 0).stretch + measure_misfit(&sight.template, 1).stretch) // 2
-    return scaled(sight, place_of_hit(sight), clamp(stretch, -LARGEST_LEAP, LARGEST_LEAP))
-
-
-cdef inline Place scaled(const Sight* sight, Place place, int stretch) noexcept nogil:
-    cdef const Plane* frame = &sight.frame.planes[0]
-    return Place(
-        place.x, place.y, _resized(place.width, stretch, frame.width), _resized(place.height, stretch, frame.height)
+cdef inline CentreBox resized_match(Search* search) noexcept nogil:
+    """The last match at the size that the template suggests, for another search. It learns nothing."""
+    read_slopes(&search.template, &search.histogram.integral)
+    cdef int stretch = (
+        measure_alignment(&search.template, 0).stretch + measure_alignment(&search.template, 1).stretch
+    ) // 2
+    return scaled(
+        search, match_box(search),
+        clamp(stretch, -search.parameters.largest_search_stretch, search.parameters.largest_search_stretch),
     )
 
 
-cdef inline Place align(Sight* sight, Point pull, int64_t* usual_aspect) noexcept nogil:
-    """Correct the last hit's position, size and aspect, and learn the template from it."""
-    see_slopes(&sight.template, &sight.histogram.integral)
-    cdef Misfit x = measure_misfit(&sight.template, 0), y = measure_misfit(&sight.template, 1)
-    cdef int stretch_x = clamp(x.stretch, -LARGEST_STRETCH, LARGEST_STRETCH)
-    cdef int stretch_y = clamp(y.stretch, -LARGEST_STRETCH, LARGEST_STRETCH)
-    cdef int64_t aspect = aspect_of(sight.place)
-    cdef int excess = (aspect - usual_aspect[0]) * 65536 // (aspect + usual_aspect[0] + 1)
-    cdef int scale = ((stretch_x + stretch_y) * SCALE_SHARE + (pull.x + pull.y) * PULL_SCALE_SHARE) // (2 * UNIT)
-    cdef int widening = ((stretch_x - stretch_y) * ASPECT_SHARE + (pull.x - pull.y) * PULL_ASPECT_SHARE) // (2 * UNIT)
-    widening -= excess * ASPECT_SPRING // UNIT
-    usual_aspect[0] += (aspect - usual_aspect[0]) * ASPECT_DRIFT // UNIT
-    x = Misfit(clamp(x.shift, -NODE // 2, NODE // 2) * SHIFT_SHARE // UNIT, scale + widening)
-    y = Misfit(clamp(y.shift, -NODE // 2, NODE // 2) * SHIFT_SHARE // UNIT, scale - widening)
-    learn_field(&sight.template, x, y)
+cdef inline CentreBox scaled(const Search* search, CentreBox box, int stretch) noexcept nogil:
+    cdef const Plane* frame = &search.frame.planes[0]
+    return CentreBox(
+        box.x, box.y, _resized(box.width, stretch, frame.width), _resized(box.height, stretch, frame.height)
+    )
 
-    sight.position.x = clamp(sight.position.x + x.shift // 2, 0, 256 * (sight.layout.x.positions - 1))
-    sight.position.y = clamp(sight.position.y + y.shift // 2, 0, 256 * (sight.layout.y.positions - 1))
-    cdef Place place = place_of_hit(sight)
-    place.width = _resized(place.width, x.stretch, sight.frame.planes[0].width)
-    place.height = _resized(place.height, y.stretch, sight.frame.planes[0].height)
-    return place
+
+cdef inline CentreBox align(Search* search, Point corner_stretch, int64_t* average_aspect) noexcept nogil:
+    """Correct the last match's position, size and aspect, and learn the template from it."""
+    read_slopes(&search.template, &search.histogram.integral)
+    cdef AlignmentError x = measure_alignment(&search.template, 0), y = measure_alignment(&search.template, 1)
+    cdef int stretch_x = clamp(x.stretch, -search.parameters.largest_stretch, search.parameters.largest_stretch)
+    cdef int stretch_y = clamp(y.stretch, -search.parameters.largest_stretch, search.parameters.largest_stretch)
+    cdef int64_t aspect = aspect_of(search.box)
+    cdef int excess = (aspect - average_aspect[0]) * 65536 // (aspect + average_aspect[0] + 1)
+    cdef int scale = (
+        (stretch_x + stretch_y) * search.parameters.scale_gain
+        + (corner_stretch.x + corner_stretch.y) * search.parameters.corner_scale_gain
+    ) // (2 * UNIT)
+    cdef int widening = (
+        (stretch_x - stretch_y) * search.parameters.aspect_gain
+        + (corner_stretch.x - corner_stretch.y) * search.parameters.corner_aspect_gain
+    ) // (2 * UNIT)
+    widening -= excess * search.parameters.aspect_spring // UNIT
+    average_aspect[0] += (aspect - average_aspect[0]) * search.parameters.aspect_rate // UNIT
+    x = AlignmentError(clamp(x.shift, -NODE // 2, NODE // 2) * search.parameters.shift_gain // UNIT, scale + widening)
+    y = AlignmentError(clamp(y.shift, -NODE // 2, NODE // 2) * search.parameters.shift_gain // UNIT, scale - widening)
+    learn_patch(&search.template, x, y)
+
+    search.position.x = clamp(search.position.x + x.shift // 2, 0, 256 * (search.geometry.x.positions - 1))
+    search.position.y = clamp(search.position.y + y.shift // 2, 0, 256 * (search.geometry.y.positions - 1))
+    cdef CentreBox box = match_box(search)
+    box.width = _resized(box.width, x.stretch, search.frame.planes[0].width)
+    box.height = _resized(box.height, y.stretch, search.frame.planes[0].height)
+    return box

@@ -9,9 +9,9 @@ from libc.string cimport memset
 
 from common.arena cimport Arena, reserve
 from common.block cimport NODE, Block, BlockSlope, Span
-from fields.layout cimport Layout
 from common.fixed cimport clamp, random_below
 from common.vector cimport *
+from fields.geometry cimport Geometry
 
 cdef enum:
     TAP = 2 * NODE
@@ -38,10 +38,10 @@ cdef struct Ensemble:
 
 
 cdef inline int reserve_ensemble(
-    Arena* arena, Ensemble* ensemble, const Layout* layout, int count, uint64_t* random_state
+    Arena* arena, Ensemble* ensemble, const Geometry* geometry, int count, uint64_t* random_state
 ) except -1:
     """Components tile the filter. Any left over lie at random."""
-    cdef int index, width = layout.x.taps, height = layout.y.taps, columns = width // 2, left, top
+    cdef int index, width = geometry.x.taps, height = geometry.y.taps, columns = width // 2, left, top
     cdef Component* component
     ensemble.count, ensemble.width, ensemble.height = count, width, height
     ensemble.components = <Component*>reserve(arena, count * sizeof(Component))

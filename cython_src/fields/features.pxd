@@ -2,9 +2,9 @@
 
 from libc.stdint cimport int16_t
 
-from fields.layout cimport STRENGTH_LANE, Layout
 from common.histogram cimport Integral, lane_sum, node_at
 from common.vector cimport *
+from fields.geometry cimport STRENGTH_LANE, Geometry
 
 cdef enum:
     STRENGTH_LEVELS = 256
@@ -34,10 +34,10 @@ cdef inline lanes lane_means(const int16_t* values, int width, int height, int s
 
 
 cdef inline void map_features(
-    const Integral* integral, const Layout* layout, const Gains* gains, int16_t* features
+    const Integral* integral, const Geometry* geometry, const Gains* gains, int16_t* features
 ) noexcept nogil:
     """Fill the map. Each lane's mean is zero, so the filter needs no threshold."""
-    cdef int x, y, width = layout.x.cells, height = layout.y.cells
+    cdef int x, y, width = geometry.x.cells, height = geometry.y.cells
     cdef Py_ssize_t down = integral.stride
     cdef const int16_t* around
     cdef int16_t* cell = features

@@ -1,41 +1,39 @@
-"""The filter's response at every position, and the best place for the target. Scores are in Q12."""
+"""The filter's response at every position, and the best position for the target. Scores are in Q12."""
 
 from libc.stdint cimport int16_t, int32_t
 
 from common.arena cimport Arena, reserve
-from fields.ensemble cimport Ensemble
-from fields.layout cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Layout, Point
 from common.fixed cimport UNIT
 from common.histogram cimport Integral, lane_sum, node_at
 from common.likelihood cimport Curves, decay
 from common.peak cimport Peak, ScoreMap, peak_at
 from common.vector cimport *
+from fields.ensemble cimport Ensemble
+from fields.geometry cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Geometry, Point
+from fields.parameters cimport Parameters
 
 cdef enum:
     BATCH = 4
 
-cdef enum:
-    # A position is scored only if a neighbour passes both of these; otherwise it is interpolated.
-    NOTABLE_SCORE = 800
-    NOTABLE_SHARE = 1400  # of the best score, in Q12
-    COLOUR_SHARE = 1720  # of the search score, in Q12
-    DISTANCE_COST = 2240  # the share of its score that a far position loses, in Q12
-
 cdef struct Response:
+    const Parameters* parameters
     # Both maps have the feature map's stride, so one index serves all three.
-    ScoreMap filter, search
+    ScoreMap filter, combined
     int* pending
     int* nearness  # of each row or column to the middle one, in Q12
 
-cdef struct Hit:
+cdef struct Match:
     Point position  # Q8
     int response
 
 
-cdef inline int reserve_response(Arena* arena, Response* response, const Layout* layout) except -1:
-    cdef int width = layout.x.positions, height = layout.y.positions, stride = layout.x.cells
+cdef inline int reserve_response(
+    Arena* arena, Response* response, const Parameters* parameters, const Geometry* geometry
+) except -1:
+    response.parameters = parameters
+    cdef int width = geometry.x.positions, height = geometry.y.positions, stride = geometry.x.cells
     response.filter = ScoreMap(width, height, stride, <int32_t*>reserve(arena, stride * height * sizeof(int32_t)))
-    response.search = ScoreMap(width, height, stride, <int32_t*>reserve(arena, stride * height * sizeof(int32_t)))
+    response.combined = ScoreMap(width, height, stride, <int32_t*>reserve(arena, stride * height * sizeof(int32_t)))
     response.pending = <int*>reserve(arena, (width * height + BATCH) * sizeof(int))
     response.nearness = <int*>reserve(arena, width * sizeof(int))
     return 0
@@ -43,12 +41,12 @@ cdef inline int reserve_response(Arena* arena, Response* response, const Layout*
 
 cdef inline void expect_within(Response* response, const Curves* curves, int distance) noexcept nogil:
     """Set the distance from the middle position, in Q8, at which the cost of being far sets in."""
-    cdef int index, width = response.search.width
+    cdef int index, width = response.combined.width
     for index in range(width):
-        response.nearness[index] = bell(curves, (index - width // 2) * 256, distance)
+        response.nearness[index] = gaussian(curves, (index - width // 2) * 256, distance)
 
 
-cdef inline int bell(const Curves* curves, int distance, int width) noexcept nogil:
+cdef inline int gaussian(const Curves* curves, int distance, int width) noexcept nogil:
     """exp(-distance**2 / (2 * width**2)) in Q12."""
     cdef int ratio = min(256 * max(distance, -distance) // width, 6 * 256)
     return decay(curves, ratio * ratio // 2) >> 4
@@ -120,7 +118,7 @@ cdef inline void respond(const Ensemble* ensemble, const int16_t* features, Resp
     _score_pending(ensemble, features, response, count)
     for index in range(count):
         best = max(best, grid.scores[response.pending[index]])
-    cdef int notable = max(best * NOTABLE_SHARE // UNIT, NOTABLE_SCORE)
+    cdef int notable = max(best * response.parameters.refine_share // UNIT, response.parameters.refine_score)
     count = _queue_between(response, 1, 1, grid.stride + 1, grid.stride - 1, notable, 0)
     _score_pending(ensemble, features, response, count)
     count = _queue_between(response, 1, 0, 1, grid.stride, notable, 0)
@@ -128,31 +126,33 @@ cdef inline void respond(const Ensemble* ensemble, const int16_t* features, Resp
     _score_pending(ensemble, features, response, count)
 
 
-cdef inline Hit best_hit(
-    Response* response, const Integral* integral, const Layout* layout, bint expected
+cdef inline Match best_match(
+    Response* response, const Integral* integral, const Geometry* geometry, bint expected
 ) noexcept nogil:
     """Mix in the box's mean colour likelihood and take the peak. If the target is `expected`, near beats far."""
-    cdef ScoreMap grid = response.search
-    cdef int across = layout.x.target_tiles * LANES, down = layout.y.target_tiles * integral.stride
-    cdef int colour_gain = (COLOUR_SHARE << 16) // (FULL_LIKELIHOOD * layout.x.target_tiles * layout.y.target_tiles)
-    cdef int cost = DISTANCE_COST if expected else 0
+    cdef ScoreMap grid = response.combined
+    cdef int across = geometry.x.target_tiles * LANES, down = geometry.y.target_tiles * integral.stride
+    cdef int colour_gain = (response.parameters.colour_share << 16) // (
+        FULL_LIKELIHOOD * geometry.x.target_tiles * geometry.y.target_tiles
+    )
+    cdef int cost = response.parameters.distance_cost if expected else 0
     cdef int x, y, score, row_cost, column = grid.width // 2, row = grid.height // 2, best = 0
     cdef const int16_t* box
     for y in range(grid.height):
         box = node_at(integral, 2, 2 * y + 2) + LIKELIHOOD_LANE
         row_cost = cost * response.nearness[y] >> 12
         for x in range(grid.width):
-            score = response.filter.scores[y * grid.stride + x] * (UNIT - COLOUR_SHARE) >> 12
+            score = response.filter.scores[y * grid.stride + x] * (UNIT - response.parameters.colour_share) >> 12
             score += lane_sum(box + 2 * x * LANES, across, down) * colour_gain >> 16
             grid.scores[y * grid.stride + x] = score
             score *= UNIT - cost + (row_cost * response.nearness[x] >> 12)
             if score > best:
                 best, column, row = score, x, y
-    cdef Peak peak = _summit(&grid, column, row)
-    return Hit(Point(peak.x, peak.y), _height_between(&response.filter, peak))
+    cdef Peak peak = _local_maximum(&grid, column, row)
+    return Match(Point(peak.x, peak.y), _height_between(&response.filter, peak))
 
 
-cdef inline Peak _summit(const ScoreMap* grid, int column, int row) noexcept nogil:
+cdef inline Peak _local_maximum(const ScoreMap* grid, int column, int row) noexcept nogil:
     """The distance cost chooses the hill, but must not drag the peak off its top."""
     cdef int x, y, best_column = column, best_row = row
     for y in range(max(row - 1, 0), min(row + 2, grid.height)):

@@ -1,4 +1,4 @@
-"""A coarse distribution field of the target and its surround. It verifies a hit, and measures size and aspect.
+"""The template: coarse cell features of the target and its surround. It verifies a match, and measures size and aspect.
 
 The filter is trained to tell places apart; the template only remembers how the target looks.
 """
@@ -8,94 +8,92 @@ from libc.string cimport memcpy
 
 from common.arena cimport Arena, reserve
 from common.block cimport NODE, nearest_node
-from fields.features cimport Gains, gains_at, lane_means
-from fields.layout cimport STRENGTH_LANE, Layout, Point
-from fields.response cimport bell
 from common.fixed cimport UNIT, clamp, square_root
 from common.histogram cimport Integral, cell_sum, lane_sum, node_at
 from common.likelihood cimport Curves
 from common.vector cimport *
+from fields.features cimport Gains, gains_at, lane_means
+from fields.geometry cimport STRENGTH_LANE, Geometry, Point
+from fields.parameters cimport Parameters
+from fields.response cimport gaussian
 
 cdef enum:
-    LENGTH = 16384  # of a field, as a vector
-    SHORTEST_RAW = 2048  # a field with less contrast than this stays short, so that noise matches nothing
+    LENGTH = 16384  # of a patch, as a vector
+    SHORTEST_RAW = 2048  # a patch with less contrast than this stays short, so that noise matches nothing
 
-cdef enum:
-    EXTENT_PERCENT = 160  # of the target's width and height
-    CORE_PERCENT = 115  # the part that verifies a hit, which must not depend on the background
-    CELLS_ACROSS = 12
-    TAPER_PERCENT = 35  # of the field's width and height
-    TEMPLATE_RATE = 1450  # Q15
-    LATEST_RATE = 16100  # Q15
-    MEANS_RATE = 1200  # Q15
-    FIRST_SHARE = 11500  # of the first frame's field in what is aligned to, in Q15
-
-cdef struct Field:
+cdef struct Patch:
     # Three grids of cells: the values, and their change from one node before to one after along x and y.
     int16_t* values
     int16_t* slopes[2]
 
 cdef struct Template:
+    const Parameters* parameters
     const Gains* gains
     int cell  # in tiles
     int counts[2]  # of cells along x and y
     int core_start, core_width, core_height  # in values, cells and cells
     int size  # of a grid, in values
     int16_t* taper
-    Field seen, usual, first
+    Patch current, average, first
     int16_t* latest
     int16_t* scratch
-    int16_t seen_means[LANES]
-    int16_t usual_means[LANES]
-    # Of the field seen:
+    int16_t current_means[LANES]
+    int16_t average_means[LANES]
+    # Of the current patch:
     Point corner  # its top left node
     int offsets[2]  # from its centre to the target's, in Q8 nodes
     int16_t contrast_gain
 
-cdef struct Likeness:
+cdef struct Similarity:
     # In Q12. The first two are correlations.
-    int to_latest, to_usual, means_distance
+    int to_latest, to_average, means_distance
 
-cdef struct Misfit:
-    int shift  # from the hit to the target, in Q8 nodes
+cdef struct AlignmentError:
+    int shift  # from the match to the target, in Q8 nodes
     int stretch  # Q16
 
 
-cdef inline int _reserve_field(Arena* arena, Field* field, int size) except -1:
-    field.values = <int16_t*>reserve(arena, 3 * size * sizeof(int16_t))
-    field.slopes[0], field.slopes[1] = field.values + size, field.values + 2 * size
+cdef inline int _reserve_patch(Arena* arena, Patch* patch, int size) except -1:
+    patch.values = <int16_t*>reserve(arena, 3 * size * sizeof(int16_t))
+    patch.slopes[0], patch.slopes[1] = patch.values + size, patch.values + 2 * size
     return 0
 
 
-cdef inline int _core_margin(int count, int target_tiles, int cell) noexcept nogil:
-    return clamp((100 * (count + 1) - target_tiles * CORE_PERCENT // cell) // 200, 0, (count - 5) // 2)
+cdef inline int _core_margin(const Template* template, int count, int target_tiles, int cell) noexcept nogil:
+    return clamp(
+        (100 * (count + 1) - target_tiles * template.parameters.template_core // cell) // 200, 0, (count - 5) // 2
+    )
 
 
 cdef inline int reserve_template(
-    Arena* arena, Template* template, const Layout* layout, const Gains* gains, const Curves* curves
+    Arena* arena, Template* template, const Parameters* parameters, const Geometry* geometry, const Gains* gains,
+    const Curves* curves,
 ) except -1:
-    cdef int cell = clamp((layout.side * EXTENT_PERCENT // CELLS_ACROSS + 50) // 100, 2, 8), x, y
-    cdef int width = max((layout.x.target_tiles * EXTENT_PERCENT // cell + 50) // 100, 5)
-    cdef int height = max((layout.y.target_tiles * EXTENT_PERCENT // cell + 50) // 100, 5)
-    # An even number of tiles puts the field's centre on a node, where the target usually is.
+    template.parameters = parameters
+    cdef int cell = clamp(
+        (geometry.side * template.parameters.template_extent // template.parameters.template_cells + 50) // 100, 2, 8
+    ), x, y
+    cdef int width = max((geometry.x.target_tiles * template.parameters.template_extent // cell + 50) // 100, 5)
+    cdef int height = max((geometry.y.target_tiles * template.parameters.template_extent // cell + 50) // 100, 5)
+    # An even number of tiles puts the patch's centre on a node, where the target usually is.
     width, height = width + (width & cell & 1), height + (height & cell & 1)
     template.gains, template.cell, template.size = gains, cell, width * height * LANES
     template.counts[0], template.counts[1] = width, height
-    x = _core_margin(width, layout.x.target_tiles, cell)
-    y = _core_margin(height, layout.y.target_tiles, cell)
+    x = _core_margin(template, width, geometry.x.target_tiles, cell)
+    y = _core_margin(template, height, geometry.y.target_tiles, cell)
     template.core_start = (y * width + x) * LANES
     template.core_width, template.core_height = width - 2 * x, height - 2 * y
-    _reserve_field(arena, &template.seen, template.size)
-    _reserve_field(arena, &template.usual, template.size)
-    _reserve_field(arena, &template.first, template.size)
+    _reserve_patch(arena, &template.current, template.size)
+    _reserve_patch(arena, &template.average, template.size)
+    _reserve_patch(arena, &template.first, template.size)
     template.latest = <int16_t*>reserve(arena, template.size * sizeof(int16_t))
     template.scratch = <int16_t*>reserve(arena, template.size * sizeof(int16_t))
     template.taper = <int16_t*>reserve(arena, width * height * sizeof(int16_t))
     for y in range(height):
         for x in range(width):
             template.taper[y * width + x] = min(32767, (
-                bell(curves, (2 * x + 1 - width) * 50, width * TAPER_PERCENT)
-                * bell(curves, (2 * y + 1 - height) * 50, height * TAPER_PERCENT)
+                gaussian(curves, (2 * x + 1 - width) * 50, width * template.parameters.template_taper)
+                * gaussian(curves, (2 * y + 1 - height) * 50, height * template.parameters.template_taper)
             ) >> 9)
     return 0
 
@@ -136,11 +134,11 @@ cdef inline lanes _lengthened(const Template* template, lanes tapered) noexcept 
     return lanes_scale(lanes_mul(tapered, lanes_all(LENGTH // SHORTEST_RAW)), lanes_all(template.contrast_gain))
 
 
-cdef inline void see_field(Template* template, const Integral* integral, Point centre) noexcept nogil:
-    """Read the field around `centre`, in Q8 nodes, with zero mean and unit length."""
+cdef inline void read_patch(Template* template, const Integral* integral, Point centre) noexcept nogil:
+    """Read the patch around `centre`, in Q8 nodes, with zero mean and unit length."""
     cdef int left = centre.x - template.counts[0] * template.cell * NODE // 2
     cdef int top = centre.y - template.counts[1] * template.cell * NODE // 2
-    cdef int16_t* values = template.seen.values
+    cdef int16_t* values = template.current.values
     cdef int index
     cdef int64_t energy = 0
     template.corner = Point(nearest_node(left), nearest_node(top))
@@ -149,7 +147,7 @@ cdef inline void see_field(Template* template, const Integral* integral, Point c
     cdef lanes means = lane_means(
         values + template.core_start, template.core_width, template.core_height, template.counts[0]
     )
-    lanes_store(template.seen_means, means)
+    lanes_store(template.current_means, means)
     for index in range(0, template.size, 16):
         lanes_store(values + index, _tapered(template, lanes_sub(lanes_load(values + index), means), index))
     cdef int row_length = template.counts[0] * LANES
@@ -173,27 +171,31 @@ cdef inline int64_t _core_length(const Template* template, const int16_t* values
     return max(square_root(max(_core_dot(template, values, values), 0)), LENGTH // 2)
 
 
-cdef inline int _correlation(const Template* template, const int16_t* values, int64_t seen_length) noexcept nogil:
-    return _core_dot(template, template.seen.values, values) * UNIT // (seen_length * _core_length(template, values))
+cdef inline int _correlation(const Template* template, const int16_t* values, int64_t current_length) noexcept nogil:
+    return _core_dot(template, template.current.values, values) * UNIT // (
+        current_length * _core_length(template, values)
+    )
 
 
-cdef inline Likeness compare_field(const Template* template) noexcept nogil:
-    cdef lanes change = lanes_sub(lanes_load(template.seen_means), lanes_load(template.usual_means))
-    cdef int64_t length = _core_length(template, template.seen.values)
-    return Likeness(
+cdef inline Similarity compare_patch(const Template* template) noexcept nogil:
+    cdef lanes change = lanes_sub(lanes_load(template.current_means), lanes_load(template.average_means))
+    cdef int64_t length = _core_length(template, template.current.values)
+    return Similarity(
         _correlation(template, template.latest, length),
         max(
-            _correlation(template, template.usual.values, length), _correlation(template, template.first.values, length)
+            _correlation(
+                template, template.average.values, length
+            ), _correlation(template, template.first.values, length)
         ),
         2 * square_root(lanes_dot(change, change)),
     )
 
 
-cdef inline void see_slopes(Template* template, const Integral* integral) noexcept nogil:
+cdef inline void read_slopes(Template* template, const Integral* integral) noexcept nogil:
     cdef int axis, index
     cdef int16_t* slopes
     for axis in range(2):
-        slopes = template.seen.slopes[axis]
+        slopes = template.current.slopes[axis]
         _read_grid(template, integral, template.corner.x + 1 - axis, template.corner.y + axis, slopes)
         _read_grid(template, integral, template.corner.x - 1 + axis, template.corner.y - axis, template.scratch)
         for index in range(0, template.size, 16):
@@ -203,67 +205,72 @@ cdef inline void see_slopes(Template* template, const Integral* integral) noexce
 
 
 cdef inline int _line_offset(const Template* template, int axis, int line) noexcept nogil:
-    """From the field's centre to a column or row of cells, in half nodes."""
+    """From the patch's centre to a column or row of cells, in half nodes."""
     return (2 * line + 1 - template.counts[axis]) * template.cell
 
 
-cdef inline Misfit measure_misfit(const Template* template, int axis) noexcept nogil:
-    """One Newton step toward the shift and stretch, along one axis, that best align the field seen with the template.
+cdef inline AlignmentError measure_alignment(const Template* template, int axis) noexcept nogil:
+    """One Newton step toward the shift and stretch, along one axis, that align the current patch with the template.
 
-    Using both fields' slopes makes the answer zero for equal fields, however lopsided they are.
+    Using both patches' slopes makes the answer zero for equal patches, however lopsided they are.
     """
     cdef int along = LANES if axis == 0 else template.counts[0] * LANES
     cdef int beside = template.counts[0] * LANES if axis == 0 else LANES
-    cdef int64_t pull = 0, pull_moment = 0, bend = 0, bend_moment = 0, bend_inertia = 0, line_pull, line_bend
+    cdef int64_t gradient = 0, gradient_moment = 0, hessian = 0, hessian_moment = 0, hessian_second_moment = 0
+    cdef int64_t line_gradient, line_hessian
     cdef int line, cell, index, offset
-    cdef lanes share = lanes_all(FIRST_SHARE), values, slopes, seen_slopes
+    cdef lanes share = lanes_all(template.parameters.first_template_share), values, slopes, current_slopes
     cdef sums forward, backward, curvature
     for line in range(template.counts[axis]):
         forward = backward = curvature = sums_zero()
         for cell in range(template.counts[1 - axis]):
             index = line * along + cell * beside
             values = lanes_blend(
-                lanes_load(template.usual.values + index), lanes_load(template.first.values + index), share
+                lanes_load(template.average.values + index), lanes_load(template.first.values + index), share
             )
             slopes = lanes_blend(
-                lanes_load(template.usual.slopes[axis] + index), lanes_load(template.first.slopes[axis] + index), share
+                lanes_load(template.average.slopes[axis] + index), lanes_load(template.first.slopes[axis] + index),
+                share,
             )
-            seen_slopes = lanes_load(template.seen.slopes[axis] + index)
-            forward = sums_add_products(forward, values, seen_slopes)
-            backward = sums_add_products(backward, lanes_load(template.seen.values + index), slopes)
-            curvature = sums_add_products(curvature, slopes, seen_slopes)
-        line_pull, line_bend = <int64_t>sums_total(forward) - sums_total(backward), sums_total(curvature)
+            current_slopes = lanes_load(template.current.slopes[axis] + index)
+            forward = sums_add_products(forward, values, current_slopes)
+            backward = sums_add_products(backward, lanes_load(template.current.values + index), slopes)
+            curvature = sums_add_products(curvature, slopes, current_slopes)
+        line_gradient, line_hessian = <int64_t>sums_total(forward) - sums_total(backward), sums_total(curvature)
         offset = _line_offset(template, axis, line)
-        pull, pull_moment = pull + line_pull, pull_moment + line_pull * offset
-        bend, bend_moment = bend + line_bend, bend_moment + line_bend * offset
-        bend_inertia += line_bend * offset * offset
-    cdef int64_t least_bend = LENGTH * LENGTH // 2048
-    cdef int shift = clamp(NODE * pull // max(bend, least_bend), -NODE, NODE)
-    return Misfit(
+        gradient, gradient_moment = gradient + line_gradient, gradient_moment + line_gradient * offset
+        hessian, hessian_moment = hessian + line_hessian, hessian_moment + line_hessian * offset
+        hessian_second_moment += line_hessian * offset * offset
+    cdef int64_t least_hessian = LENGTH * LENGTH // 2048
+    cdef int shift = clamp(NODE * gradient // max(hessian, least_hessian), -NODE, NODE)
+    return AlignmentError(
         shift - template.offsets[axis],
-        clamp((NODE * pull_moment - bend_moment * shift) * 512 // max(bend_inertia, 64 * least_bend), -65536, 65536),
+        clamp(
+            (NODE * gradient_moment - hessian_moment * shift) * 512 // max(hessian_second_moment, 64 * least_hessian),
+            -65536, 65536,
+        ),
     )
 
 
-cdef inline void learn_field(Template* template, Misfit across, Misfit downward) noexcept nogil:
-    """Learn the field seen as it would be in the box after these corrections."""
+cdef inline void learn_patch(Template* template, AlignmentError across, AlignmentError downward) noexcept nogil:
+    """Learn the current patch as it would be in the box after these corrections."""
     cdef int x, y, index = 0
-    cdef int16_t* values = template.seen.values
+    cdef int16_t* values = template.current.values
     cdef lanes down
     for y in range(template.counts[1]):
         down = _slope_share(template, downward, 1, y)
         for x in range(template.counts[0]):
             lanes_store(values + index, lanes_add(lanes_load(values + index), lanes_add(
-                lanes_scale(lanes_load(template.seen.slopes[0] + index), _slope_share(template, across, 0, x)),
-                lanes_scale(lanes_load(template.seen.slopes[1] + index), down),
+                lanes_scale(lanes_load(template.current.slopes[0] + index), _slope_share(template, across, 0, x)),
+                lanes_scale(lanes_load(template.current.slopes[1] + index), down),
             )))
             index += LANES
-    _move_toward(template.usual.values, values, 3 * template.size, TEMPLATE_RATE)
-    _move_toward(template.latest, values, template.size, LATEST_RATE)
-    _move_toward(template.usual_means, template.seen_means, LANES, MEANS_RATE)
+    _move_toward(template.average.values, values, 3 * template.size, template.parameters.template_rate)
+    _move_toward(template.latest, values, template.size, template.parameters.latest_rate)
+    _move_toward(template.average_means, template.current_means, LANES, template.parameters.means_rate)
 
 
-cdef inline lanes _slope_share(const Template* template, Misfit correction, int axis, int line) noexcept nogil:
+cdef inline lanes _slope_share(const Template* template, AlignmentError correction, int axis, int line) noexcept nogil:
     cdef int moved = template.offsets[axis] + correction.shift
     moved += _line_offset(template, axis, line) * correction.stretch >> 9
     return lanes_all(max(min(moved * 64, 32767), -32767))
@@ -275,10 +282,10 @@ cdef inline void _move_toward(int16_t* values, const int16_t* goal, int size, in
         lanes_store(values + index, lanes_blend(lanes_load(values + index), lanes_load(goal + index), lanes_all(rate)))
 
 
-cdef inline void adopt_field(Template* template, bint first) noexcept nogil:
-    """Take the field seen as the usual one, whatever that was."""
+cdef inline void adopt_patch(Template* template, bint first) noexcept nogil:
+    """Take the current patch as the average one, whatever that was."""
     if first:
-        memcpy(template.first.values, template.seen.values, 3 * template.size * sizeof(int16_t))
-    memcpy(template.usual.values, template.seen.values, 3 * template.size * sizeof(int16_t))
-    memcpy(template.latest, template.seen.values, template.size * sizeof(int16_t))
-    memcpy(template.usual_means, template.seen_means, sizeof(template.seen_means))
+        memcpy(template.first.values, template.current.values, 3 * template.size * sizeof(int16_t))
+    memcpy(template.average.values, template.current.values, 3 * template.size * sizeof(int16_t))
+    memcpy(template.latest, template.current.values, template.size * sizeof(int16_t))
+    memcpy(template.average_means, template.current_means, sizeof(template.current_means))

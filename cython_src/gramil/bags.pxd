@@ -3,10 +3,10 @@
 from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
 from common.fixed cimport UNIT
-from gramil.component cimport FEATURE_SIZE, ComponentTables, Reader, normalising_gain, read_feature
-from gramil.component_search cimport SEARCH_REACH, Match, Patches, patch_at
 from common.likelihood cimport Curves, decay, positive_bag_loss, softplus
 from common.sampling cimport Offset, draw_ring, fill_disc
+from gramil.component cimport FEATURE_SIZE, ComponentTables, Reader, normalising_gain, read_feature
+from gramil.component_search cimport SEARCH_REACH, Match, Patches, patch_at
 
 cdef enum:
     POSITIVE_RADIUS = 2  # in tiles
@@ -23,7 +23,7 @@ cdef struct Bags:
     # The positive bag comes first, then the negative one.
     int count
     const Curves* curves
-    int vote_worth  # in Q12 log odds
+    int vote_log_odds  # in Q12 log odds
     const int16_t* patches[MAX_INSTANCES]
     int32_t importances[MAX_INSTANCES]  # in the bag likelihood
     int32_t weights[MAX_INSTANCES]  # in the squared error
@@ -35,7 +35,7 @@ cdef struct Bags:
 
 cdef inline void prepare_bags(Bags* bags, const Curves* curves, int components, const int16_t* first_target) noexcept:
     bags.curves = curves
-    bags.vote_worth = UNANIMOUS_LOG_ODDS * UNIT // components
+    bags.vote_log_odds = UNANIMOUS_LOG_ODDS * UNIT // components
     bags.patches[POSITIVES - 1] = first_target
     bags.importances[POSITIVES - 1] = FIRST_TARGET_IMPORTANCE
 
@@ -79,7 +79,7 @@ cdef inline void read_features(Bags* bags, const ComponentTables* tables, Reader
 
 
 cdef inline int32_t _log_odds_of(const Bags* bags, int vote) noexcept nogil:
-    return (vote * bags.vote_worth) >> 8
+    return (vote * bags.vote_log_odds) >> 8
 
 
 cdef inline int32_t _evidence(const Bags* bags, const int16_t* votes, int first, int end) noexcept nogil:

@@ -5,6 +5,7 @@ from libc.stdint cimport int16_t, int32_t, int64_t
 from common.block cimport Block, PlacedBlock, place_block, read_cells
 from common.fixed cimport bit_length
 from common.histogram cimport Integral
+from common.tables cimport table_data
 from common.vector cimport *
 
 cdef enum:
@@ -35,9 +36,10 @@ cdef struct Component:
     Reader reader
 
 
-cdef inline ComponentTables as_component_tables(const int16_t[:, ::1] arctangents, const int32_t[::1] reciprocals):
+cdef inline ComponentTables as_component_tables(object arctangents, object reciprocals) except *:
     """The caller keeps both arrays alive."""
-    return ComponentTables(&arctangents[0, ARCTANGENT_REACH], &arctangents[1, ARCTANGENT_REACH], &reciprocals[0])
+    cdef const int16_t* middle = <const int16_t*>table_data(arctangents) + ARCTANGENT_REACH
+    return ComponentTables(middle, middle + 2 * ARCTANGENT_REACH + 1, <const int32_t*>table_data(reciprocals))
 
 
 cdef inline void place_component(Component* component, const Integral* integral) noexcept nogil:

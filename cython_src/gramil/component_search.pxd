@@ -2,10 +2,10 @@
 
 from libc.stdint cimport int16_t, int32_t
 
-from gramil.component cimport Component, ComponentTables, add_votes
 from common.peak cimport parabola_top
 from common.sampling cimport Offset, fill_disc, squared_distance
 from common.vector cimport LANES
+from gramil.component cimport Component, ComponentTables, add_votes
 
 cdef enum:
     SEARCH_RADIUS = 11  # in tiles; no match is farther than this along either axis

@@ -4,9 +4,9 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from common.fixed cimport clamp, rounded_shift
+from common.vector cimport LANES
 from gramil.bags cimport BAG_BITS, POSITIVES, Bags
 from gramil.component cimport BINS, FEATURE_BITS, FEATURE_SIZE, WEIGHT_BITS, WEIGHT_LIMIT, Component
-from common.vector cimport LANES
 
 cdef enum:
     DIMENSIONS = 4 * BINS

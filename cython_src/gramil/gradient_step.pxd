@@ -5,11 +5,11 @@ from libc.string cimport memcmp, memcpy
 
 from common.block cimport NODE, BlockSlope, Span, SpanSlope, confine, corner_slopes
 from common.fixed cimport UNIT, clamp, rounded_shift
+from common.histogram cimport Integral
+from common.vector cimport *
 from gramil.bags cimport BAG_BITS, MAX_INSTANCES, POSITIVES, Bags, bag_loss, boost, read_features
 from gramil.component cimport *
 from gramil.component_search cimport Classifier
-from common.histogram cimport Integral
-from common.vector cimport *
 
 cdef enum:
     SMALLEST_CELL = 3 * NODE
@@ -40,8 +40,8 @@ cdef inline void respond(
     response.loss = bag_loss(bags, response.votes)
 
 
-cdef inline void find_pulls(
-    const ComponentTables* tables, const Bags* bags, const Response* response, int16_t* pulls
+cdef inline void margin_gradients(
+    const ComponentTables* tables, const Bags* bags, const Response* response, int16_t* gradients
 ) noexcept nogil:
     """How the squared error falls as each margin t rises: w (y - f) / (1 + t * t) in Q14 (Eqs. 5 and 6).
 
@@ -51,35 +51,35 @@ cdef inline void find_pulls(
     for index in range(bags.count):
         error = (UNIT if index < POSITIVES else -UNIT) - response.votes[index]
         error = (error * tables.arctangent_slope[response.margins[index]]) >> 13
-        pulls[index] = (error * bags.weights[index] + (1 << BAG_BITS)) >> (BAG_BITS + 1)
+        gradients[index] = (error * bags.weights[index] + (1 << BAG_BITS)) >> (BAG_BITS + 1)
 
 
-cdef inline void step_weights(const Bags* bags, const int16_t* pulls, Component* component) noexcept nogil:
+cdef inline void step_weights(const Bags* bags, const int16_t* gradients, Component* component) noexcept nogil:
     """The step sizes are 64 for the weights, whose features are small, and 1/4 for the threshold."""
     cdef lanes steps[4]
-    cdef lanes pull
-    cdef int index, cell, total_pull = 0
+    cdef lanes gradient
+    cdef int index, cell, total_gradient = 0
     cdef const int16_t* feature
     cdef int16_t* weights
     for cell in range(4):
         steps[cell] = lanes_all(0)
     for index in range(bags.count):
-        total_pull += pulls[index]
-        pull = lanes_all(2 * pulls[index])
+        total_gradient += gradients[index]
+        gradient = lanes_all(2 * gradients[index])
         feature = bags.features + index * FEATURE_SIZE
         for cell in range(4):
-            steps[cell] = lanes_add(steps[cell], lanes_scale(lanes_load(feature + cell * LANES), pull))
+            steps[cell] = lanes_add(steps[cell], lanes_scale(lanes_load(feature + cell * LANES), gradient))
     for cell in range(4):
         weights = component.weights + cell * LANES
         lanes_store(weights, lanes_clamp(lanes_add(lanes_load(weights), steps[cell]), WEIGHT_LIMIT))
         weights[BINS] = 0
-    component.threshold = clamp(component.threshold - rounded_shift(total_pull, 8), -WEIGHT_LIMIT, WEIGHT_LIMIT)
+    component.threshold = clamp(component.threshold - rounded_shift(total_gradient, 8), -WEIGHT_LIMIT, WEIGHT_LIMIT)
 
 
-cdef inline BlockSlope corner_pulls(
-    const Bags* bags, const int16_t* pulls, const Component* component, int stride
+cdef inline BlockSlope corner_gradients(
+    const Bags* bags, const int16_t* gradients, const Component* component, int stride
 ) noexcept nogil:
-    """The sum of each pull times the slope of its margin along each corner, per tile, in Q38."""
+    """The sum of each margin's gradient times its slope along each corner, per tile, in Q38."""
     cdef int16_t weights[FEATURE_SIZE]
     cdef int index, cell, projection
     cdef int64_t factor
@@ -91,7 +91,7 @@ cdef inline BlockSlope corner_pulls(
         for cell in range(4):
             weights[cell * LANES + BINS] = -projection
         slope = corner_slopes(bags.patches[index], stride, component.reader.block, weights)
-        factor = (<int64_t>pulls[index] * bags.gains[index]) >> 14
+        factor = (<int64_t>gradients[index] * bags.gains[index]) >> 14
         total.x.start += slope.x.start * factor
         total.x.middle += slope.x.middle * factor
         total.y.start += slope.y.start * factor
@@ -99,19 +99,19 @@ cdef inline BlockSlope corner_pulls(
     return total
 
 
-cdef inline void _step_span(Span* span, SpanSlope pull, int length) noexcept nogil:
+cdef inline void _step_span(Span* span, SpanSlope gradient, int length) noexcept nogil:
     """The step size is 1/4, and no step is longer than half a tile."""
-    span.start += clamp(rounded_shift(pull.start, 32), -NODE // 2, NODE // 2)
-    span.middle += clamp(rounded_shift(pull.middle, 32), -NODE // 2, NODE // 2)
+    span.start += clamp(rounded_shift(gradient.start, 32), -NODE // 2, NODE // 2)
+    span.middle += clamp(rounded_shift(gradient.middle, 32), -NODE // 2, NODE // 2)
     confine(span, SMALLEST_CELL, length)
 
 
 cdef inline void step_corners(
-    const Trainer* trainer, const Bags* bags, const int16_t* pulls, Component* component
+    const Trainer* trainer, const Bags* bags, const int16_t* gradients, Component* component
 ) noexcept nogil:
-    cdef BlockSlope pull = corner_pulls(bags, pulls, component, trainer.integral.stride)
-    _step_span(&component.block.x, pull.x, trainer.width)
-    _step_span(&component.block.y, pull.y, trainer.height)
+    cdef BlockSlope gradient = corner_gradients(bags, gradients, component, trainer.integral.stride)
+    _step_span(&component.block.x, gradient.x, trainer.width)
+    _step_span(&component.block.y, gradient.y, trainer.height)
     place_component(component, trainer.integral)
 
 
@@ -121,16 +121,16 @@ cdef inline void train_component(
     """Descend the squared error for as long as the bag loss falls too (lines 3 to 13)."""
     cdef Response response, tried
     cdef Component trial
-    cdef int16_t pulls[MAX_INSTANCES]
+    cdef int16_t gradients[MAX_INSTANCES]
     cdef int step
     read_features(bags, tables, component.reader)
     respond(tables, component, bags, &response)
     for step in range(MAX_STEPS):
         trial = component[0]
-        find_pulls(tables, bags, &response, pulls)
+        margin_gradients(tables, bags, &response, gradients)
         if move_corners and step == 0:
-            step_corners(trainer, bags, pulls, &trial)
-        step_weights(bags, pulls, &trial)
+            step_corners(trainer, bags, gradients, &trial)
+        step_weights(bags, gradients, &trial)
         if memcmp(&trial.reader, &component.reader, sizeof(Reader)):
             read_features(bags, tables, trial.reader)
         respond(tables, &trial, bags, &tried)

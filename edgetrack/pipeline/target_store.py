@@ -81,7 +81,7 @@ class TargetStore:
             self._written_index = index
         for number, target in targets.items():
             earlier = self._written.get(number)
-            if earlier is None or earlier.views != target.views:
+            if earlier is None or earlier.keyframes != target.keyframes:
                 target.save(self._path(number))
                 self._written[number] = target
 

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from edgetrack.tracking.frames import MAX_BOX_TO_FRAME, Box, checked_box
-from edgetrack.tracking.keyframes import MAX_VIEWS, VIEW_BOX_SIDE, VIEW_SIDE, View, view_length
+from edgetrack.tracking.keyframes import KEYFRAME_BOX_SIDE, KEYFRAME_SIDE, MAX_KEYFRAMES, Keyframe, keyframe_length
 from edgetrack.tracking.private_files import write_atomically
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -35,27 +35,29 @@ class TargetError(ValueError):
 class Target:
     """What `Tracker.target` returns and `Tracker.resume` takes. Any thread may use it."""
 
-    views: tuple[View, ...] = field(repr=False)
+    keyframes: tuple[Keyframe, ...] = field(repr=False)
     box: Box
     """Where the target last was."""
     frame_size: tuple[int, int]
 
     def __post_init__(self) -> None:
-        if not 1 <= len(self.views) <= MAX_VIEWS:
-            raise TargetError(f"a target has 1 to {MAX_VIEWS} views; got {len(self.views)}")
-        if any(len(pixels) != view_length(layout) or not pixels for layout, pixels in self.views):
-            raise TargetError("a view's pixels do not match its layout")
+        if not 1 <= len(self.keyframes) <= MAX_KEYFRAMES:
+            raise TargetError(f"a target has 1 to {MAX_KEYFRAMES} keyframes; got {len(self.keyframes)}")
+        if any(len(pixels) != keyframe_length(pixel_format) or not pixels for pixel_format, pixels in self.keyframes):
+            raise TargetError("a keyframe's pixels do not match its format")
         try:
             checked_box(self.box, self.frame_size)
         except ValueError as error:
             raise TargetError(str(error)) from None
 
     def to_bytes(self) -> bytes:
-        header = _HEADER.pack(_MAGIC, VERSION, VIEW_SIDE, VIEW_BOX_SIDE, len(self.views), *self.frame_size, *self.box)
-        pixels = np.frombuffer(b"".join(pixels for _, pixels in self.views), np.uint8)
+        header = _HEADER.pack(
+            _MAGIC, VERSION, KEYFRAME_SIDE, KEYFRAME_BOX_SIDE, len(self.keyframes), *self.frame_size, *self.box
+        )
+        pixels = np.frombuffer(b"".join(pixels for _, pixels in self.keyframes), np.uint8)
         # Neighbouring pixels are alike, so their differences compress better than they do.
         steps = np.diff(pixels, prepend=np.uint8(0)).tobytes()
-        body = header + bytes(layout for layout, _ in self.views) + zlib.compress(steps)
+        body = header + bytes(pixel_format for pixel_format, _ in self.keyframes) + zlib.compress(steps)
         return body + _checksum(body)
 
     @classmethod
@@ -63,17 +65,17 @@ class Target:
         """Raise TargetError, saying why, unless `data` is a whole and valid target."""
         body = _checked_body(data)
         _, _, side, box_side, count, width, height, x, y, w, h = _HEADER.unpack_from(body)
-        if (side, box_side) != (VIEW_SIDE, VIEW_BOX_SIDE):
+        if (side, box_side) != (KEYFRAME_SIDE, KEYFRAME_BOX_SIDE):
             raise TargetError(
-                f"views must be {VIEW_SIDE} pixels around a box of {VIEW_BOX_SIDE}; got {side}, {box_side}"
+                f"keyframes must be {KEYFRAME_SIDE} pixels around a box of {KEYFRAME_BOX_SIDE}; got {side}, {box_side}"
             )
-        if not 1 <= count <= MAX_VIEWS:
-            raise TargetError(f"a target has 1 to {MAX_VIEWS} views; got {count}")
-        layouts, packed = body[_HEADER.size :][:count], body[_HEADER.size + count :]
-        lengths = [view_length(layout) for layout in layouts]
+        if not 1 <= count <= MAX_KEYFRAMES:
+            raise TargetError(f"a target has 1 to {MAX_KEYFRAMES} keyframes; got {count}")
+        pixel_formats, packed = body[_HEADER.size :][:count], body[_HEADER.size + count :]
+        lengths = [keyframe_length(pixel_format) for pixel_format in pixel_formats]
         pixels = np.cumsum(np.frombuffer(_inflated(packed, sum(lengths)), np.uint8), dtype=np.uint8)
         pictures = map(bytes, np.split(pixels, np.cumsum(lengths)[:-1]))
-        return cls(tuple(zip(layouts, pictures, strict=True)), (x, y, w, h), (width, height))
+        return cls(tuple(zip(pixel_formats, pictures, strict=True)), (x, y, w, h), (width, height))
 
     def save(self, path: FilePath) -> None:
         """Replace the file in one step, so that a power cut leaves the old target or the new."""
@@ -93,7 +95,7 @@ class Target:
             raise TargetError(f"{path}: {error}") from None
 
 
-def refitted(box: Box, old_size: tuple[int, int], size: tuple[int, int]) -> Box:
+def rescaled(box: Box, old_size: tuple[int, int], size: tuple[int, int]) -> Box:
     """The same place in a frame of another size, in a box of the same shape that can start a track there."""
     zooms = size[0] / old_size[0], size[1] / old_size[1]
     zoom = math.sqrt(zooms[0] * zooms[1])
@@ -136,5 +138,5 @@ def _inflated(packed: bytes, length: int) -> bytes:
     except zlib.error as error:
         raise TargetError(f"the target's pixels cannot be unpacked: {error}") from None
     if len(data) != length or not stream.eof or stream.unused_data:
-        raise TargetError("the target's pixels do not match its views' layouts")
+        raise TargetError("the target's pixels do not match its keyframes' formats")
     return data

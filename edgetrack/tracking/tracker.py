@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from edgetrack.tracking import methods
 from edgetrack.tracking.frames import Box, Frame, checked_box, frame_size
-from edgetrack.tracking.keyframes import View, has_colour, view_as_frame
+from edgetrack.tracking.keyframes import Keyframe, has_colour, keyframe_as_frame
 from edgetrack.tracking.methods.handover import resumed_engine
-from edgetrack.tracking.target import FilePath, Target, refitted
+from edgetrack.tracking.target import FilePath, Target, rescaled
 
 _DEFAULT_INTERVAL = 1 / 30
 _LONGEST_INTERVAL = 60.0
@@ -50,7 +50,7 @@ class Tracker:
         self._box: Box = (0, 0, 0, 0)
         self._time: float | None = None
         self._resumed: Target | None = None  # Until the next frame shows its size and whether it has colour.
-        self._originals: dict[int, View] = {}
+        self._originals: dict[int, Keyframe] = {}
 
     def init(self, frame: Frame, box: Iterable[float], time: float | None = None) -> Result:
         """Start on the object in `box`, (x, y, width, height), forgetting any earlier one."""
@@ -92,8 +92,10 @@ class Tracker:
 
     def target(self) -> Target:
         """What has been learned so far. This only copies it, so it is cheap enough to call between frames."""
-        views = tuple(self._originals.get(hash(view), view) for view in self._started().views())
-        return self._resumed or Target(views, refitted(self._box, self._size, self._size), self._size)
+        keyframes = tuple(
+            self._originals.get(hash(keyframe), keyframe) for keyframe in self._started().keyframe_pixels()
+        )
+        return self._resumed or Target(keyframes, rescaled(self._box, self._size, self._size), self._size)
 
     def resume(self, target: Target) -> None:
         """In place of `init`: search the coming frames, which may be of any size and kind, for an earlier target."""
@@ -131,12 +133,12 @@ class Tracker:
         return self._started().stage_seconds()
 
     def _learn(self, target: Target, size: tuple[int, int], in_colour: bool) -> methods.Engine:
-        box = checked_box(refitted(target.box, target.frame_size, size), size)
-        frames = [view_as_frame(view, in_colour) for view in target.views]
+        box = checked_box(rescaled(target.box, target.frame_size, size), size)
+        frames = [keyframe_as_frame(keyframe, in_colour) for keyframe in target.keyframes]
         engine = resumed_engine(self.method, self.components, self.seed, frames, box)
         self._engine, self._size, self._box, self._time = engine, size, box, None
-        # The engine's views are resampled copies. Saving those would blur a target a little at every restart.
-        self._originals = dict(zip(map(hash, engine.views()), target.views, strict=True))
+        # The engine's keyframes are resampled copies. Saving those would blur a target a little at every restart.
+        self._originals = dict(zip(map(hash, engine.keyframe_pixels()), target.keyframes, strict=True))
         return engine
 
     def _started(self) -> methods.Engine:

@@ -1,6 +1,6 @@
 """Python entry points to the stages of the boosted methods, so that tests can compare each with its numpy twin."""
 
-from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, uint64_t, uint8_t
 
 from boosted.bag_models cimport *
 from boosted.boosting cimport *
@@ -8,7 +8,7 @@ from boosted.field_weights cimport *
 from boosted.gaussian cimport *
 from boosted.haar cimport *
 from boosted.haar_classifier cimport *
-from common.likelihood cimport Curves, as_curves
+from common.likelihood cimport as_curves
 from common.sampling cimport Offset
 from common.vector cimport *
 
@@ -37,10 +37,10 @@ cdef class Pool(Scratch):
 
     def show(self, pixels):
         fill_window(&self.arena, &self.classifier.window, pixels)
-        sum_window(&self.classifier.window, &self.classifier.dense, &self.classifier.combed)
+        sum_window(&self.classifier.window, &self.classifier.dense, &self.classifier.coarse)
 
-    def values(self, int feature, bint combed, int x, int y):
-        cdef SummedImage* image = &self.classifier.combed if combed else &self.classifier.dense
+    def values(self, int feature, bint coarse, int x, int y):
+        cdef SummedImage* image = &self.classifier.coarse if coarse else &self.classifier.dense
         return _as_array(haar_values(&image.features[feature], image.nodes + node_offset(image, x, y)))
 
     def learner(self, int feature):
@@ -48,7 +48,7 @@ cdef class Pool(Scratch):
 
     def negatives(self):
         slots = [self.samples.slots[index] for index in range(self.samples.negatives)]
-        return [(FIRST + slot % LANES * TEETH, self.samples.rows[slot // LANES]) for slot in slots]
+        return [(FIRST + slot % LANES * COARSE_STEP, self.samples.rows[slot // LANES]) for slot in slots]
 
     def instance_scores(self):
         shape = POSITIVES + self.samples.negatives, self.classifier.candidates.count
@@ -108,9 +108,9 @@ def slopes_of(costs, log_odds, BagModel model, curves):
 
 def likelihoods_with(weak, log_odds, curves):
     cdef Candidates candidates = Candidates(weak.shape[1], <int16_t*>address(weak, "i2"))
-    cdef int16_t merits[MAX_POOL]
-    greedy_merits(&candidates, <int32_t*>address(log_odds, "i4"), len(log_odds), as_curves(curves), merits)
-    return copied(merits, "i2", candidates.count)
+    cdef int16_t gains[MAX_POOL]
+    greedy_gains(&candidates, <int32_t*>address(log_odds, "i4"), len(log_odds), as_curves(curves), gains)
+    return copied(gains, "i2", candidates.count)
 
 
 def boosted(weak, costs, Rule rule, int rounds, curves):

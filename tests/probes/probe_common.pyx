@@ -1,13 +1,12 @@
 """Python entry points to the shared stages, so that tests can compare each with its numpy twin."""
 
-from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, uint64_t, uint8_t
 
 cimport common.fixed as fixed
-from common.arena cimport Arena, release
 from common.block cimport Block, Span, confine, corner_slopes, place_block, read_cells
 from common.frame cimport Frame, borrow_frame, return_frame
 from common.histogram cimport Histogram, Integral, TileLookup, build_histogram, reserve_histogram
-from common.motion cimport VELOCITY_MEMORY, Track, note_move
+from common.motion cimport VELOCITY_MEMORY, Track, update_velocity
 from common.peak cimport ScoreMap, highest_peak
 from common.vector cimport *
 from common.window cimport Placement, Window, resample, reserve_window
@@ -83,5 +82,5 @@ def peak(scores):
 
 
 def moved(Track track, Track before, int interval):
-    note_move(&track, &before, interval)
+    update_velocity(&track, &before, interval)
     return track

@@ -2,43 +2,38 @@
 
 from cpython.buffer cimport PyBUF_WRITE
 from cpython.memoryview cimport PyMemoryView_FromMemory
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int16_t, uint64_t, uint8_t
 
 # Cython would not see a change to a stage that came by `from fields cimport`.
 cimport fields.corners as corners
-cimport fields.descent as descent
+cimport fields.training as training
 cimport fields.ensemble as ensemble
 cimport fields.features as features
-cimport fields.history as history
-cimport fields.layout as layout
-cimport fields.palette as palette
+cimport fields.snapshots as snapshots
+cimport fields.geometry as geometry
+cimport fields.colour_model as colour_model
 cimport fields.response as response
-cimport fields.sweep as sweep
+cimport fields.search_order as search_order
 cimport fields.template as template
 from common.block cimport Block
-from fields.layout cimport Layout, Point
 from common.frame cimport Frame, Plane, borrow_frame, return_frame
 from common.histogram cimport Histogram, reserve_histogram, window_side
 from common.likelihood cimport Curves
 from common.vector cimport whole_vectors
 from common.window cimport Placement
+from fields.geometry cimport Geometry, Point
+from fields.parameters cimport Parameters
 
 include "arrays.pxi"
 
 CONSTANTS = dict(
-    NEGATIVE_MARGIN=descent.NEGATIVE_MARGIN, KEPT_WEIGHT=descent.KEPT_WEIGHT,
-    SHIFT_GAIN=corners.SHIFT_GAIN, SIZE_GAIN=corners.SIZE_GAIN, LONGEST_STEP=corners.LONGEST_STEP,
-    SPRING=corners.SPRING, STRONGEST_STRETCH=corners.STRONGEST_STRETCH,
     TAP=ensemble.TAP, SMALLEST_CELL=ensemble.SMALLEST_CELL, LARGEST_CELL=ensemble.LARGEST_CELL,
-    FRAMES_PER_PAGE=history.FRAMES_PER_PAGE, PAGES_PER_OLD_PAGE=history.PAGES_PER_OLD_PAGE, OLD_PAGE=history.OLD_PAGE,
-    PAGES=history.PAGES,
-    STRENGTH_LANE=layout.STRENGTH_LANE, LIKELIHOOD_LANE=layout.LIKELIHOOD_LANE, FULL_LIKELIHOOD=layout.FULL_LIKELIHOOD,
-    TONES=palette.TONES, TONES_PER_SPREAD=palette.TONES_PER_SPREAD, LEAST_SPREAD=palette.LEAST_SPREAD,
-    CHROMA_LEVELS=palette.CHROMA_LEVELS, CHROMA_SCALE=palette.CHROMA_SCALE, COLOURS=palette.COLOURS,
-    BRIGHTNESS_BLUR=palette.BRIGHTNESS_BLUR, CORE_AREA=palette.CORE_AREA, SURROUND_PERCENT=palette.SURROUND_PERCENT,
-    COLOUR_RATE=palette.COLOUR_RATE, FIRST_COLOUR_SHARE=palette.FIRST_COLOUR_SHARE,
-    NOTABLE_SCORE=response.NOTABLE_SCORE, NOTABLE_SHARE=response.NOTABLE_SHARE, COLOUR_SHARE=response.COLOUR_SHARE,
-    SURVEY_TILES=sweep.SURVEY_TILES, LENGTH=template.LENGTH, TAPER_PERCENT=template.TAPER_PERCENT,
+    OLD_SLOT=snapshots.OLD_SLOT, SLOTS=snapshots.SLOTS,
+    STRENGTH_LANE=geometry.STRENGTH_LANE, LIKELIHOOD_LANE=geometry.LIKELIHOOD_LANE,
+    FULL_LIKELIHOOD=geometry.FULL_LIKELIHOOD,
+    TONES=colour_model.TONES, TONES_PER_SPREAD=colour_model.TONES_PER_SPREAD, LEAST_SPREAD=colour_model.LEAST_SPREAD,
+    CHROMA_LEVELS=colour_model.CHROMA_LEVELS, CHROMA_SCALE=colour_model.CHROMA_SCALE, COLOURS=colour_model.COLOURS,
+    MAP_TILES=search_order.MAP_TILES, LENGTH=template.LENGTH,
 )
 
 
@@ -50,46 +45,49 @@ cdef borrowed(void* values, dtype, shape):
 cdef class Stages(Scratch):
     """The stages of one tracker. Its arrays are the stages' own memory, and last only as long as it does."""
 
-    cdef readonly Layout plan
-    cdef readonly object nodes, tone_rows, colour_rows, colours, feature_map, filter, scores, field
-    cdef readonly int field_cell, bag_width
+    cdef readonly Geometry plan
+    cdef readonly object nodes, tone_rows, colour_rows, colours, feature_map, filter, scores, patch
+    cdef readonly int patch_cell, bag_width
     cdef object tables
+    cdef Parameters parameters
     cdef features.Gains* gains
     cdef Curves* curves
     cdef int16_t* cells
     cdef Window window
     cdef Histogram histogram
-    cdef palette.Palette* _palette
+    cdef colour_model.ColourModel* _colour_model
     cdef ensemble.Ensemble _ensemble
     cdef response.Response _response
-    cdef descent.Teacher teacher
+    cdef training.Trainer trainer
     cdef template.Template _template
 
-    def __init__(self, int components, int width, int height, colours, gains, curves):
+    def __init__(self, int components, int width, int height, Parameters parameters, colours, gains, curves):
         cdef Arena* arena = &self.arena
         cdef uint64_t seed = 0
-        self.tables = gains, curves
+        self.parameters, self.tables = parameters, (gains, curves)
         self.gains, self.curves = <features.Gains*>address(gains, "i2"), <Curves*>address(curves, "i4")
-        self.plan = layout.plan_layout(components, width, height)
-        cdef layout.Axis x = self.plan.x, y = self.plan.y
+        self.plan = geometry.plan_geometry(&self.parameters, components, width, height)
+        cdef geometry.Axis x = self.plan.x, y = self.plan.y
         reserve_window(arena, &self.window, window_side(x.tiles), window_side(y.tiles))
         reserve_histogram(arena, &self.histogram, x.tiles, y.tiles, NULL)
-        self._palette = palette.reserve_palette(arena, &self.histogram, NULL, <uint8_t*>address(colours, "u1"), True)
+        self._colour_model = colour_model.reserve_colour_model(
+            arena, &self.parameters, &self.histogram, NULL, <uint8_t*>address(colours, "u1"), True
+        )
         ensemble.reserve_ensemble(arena, &self._ensemble, &self.plan, components, &seed)
-        response.reserve_response(arena, &self._response, &self.plan)
-        descent.reserve_teacher(arena, &self.teacher, &self.plan, self.curves)
-        template.reserve_template(arena, &self._template, &self.plan, self.gains, self.curves)
-        self.field_cell, self.bag_width = self._template.cell, self.teacher.bag_width
+        response.reserve_response(arena, &self._response, &self.parameters, &self.plan)
+        training.reserve_trainer(arena, &self.trainer, &self.parameters, &self.plan, self.curves)
+        template.reserve_template(arena, &self._template, &self.parameters, &self.plan, self.gains, self.curves)
+        self.patch_cell, self.bag_width = self._template.cell, self.trainer.bag_width
         self.nodes = borrowed(self.histogram.integral.nodes, "i2", (y.tiles + 1, x.tiles + 1, LANES))
-        self.tone_rows = borrowed(self._palette.tone_rows, "i2", (y.tiles, whole_vectors(x.tiles)))
-        self.colour_rows = borrowed(self._palette.colour_rows, "i2", self.tone_rows.shape)
-        self.colours = borrowed(self._palette.table, "u1", colours.shape)
+        self.tone_rows = borrowed(self._colour_model.tone_rows, "i2", (y.tiles, whole_vectors(x.tiles)))
+        self.colour_rows = borrowed(self._colour_model.colour_rows, "i2", self.tone_rows.shape)
+        self.colours = borrowed(self._colour_model.table, "u1", colours.shape)
         self.feature_map = np.zeros((y.cells, x.cells, LANES), "i2")
         self.cells = <int16_t*>address(self.feature_map, "i2")
         self.filter = borrowed(self._ensemble.filter, "i2", (y.taps, x.taps, LANES))
         self.scores = borrowed(self._response.filter.scores, "i4", (y.positions, x.cells))[:, :x.positions]
         columns, rows = self._template.counts[0], self._template.counts[1]
-        self.field = borrowed(self._template.seen.values, "i2", (rows, columns, LANES))
+        self.patch = borrowed(self._template.current.values, "i2", (rows, columns, LANES))
 
     def pixels(self):
         return borrowed(self.window.pixels, "u1", (self.window.height, self.window.stride))[:, :self.window.width]
@@ -97,13 +95,15 @@ cdef class Stages(Scratch):
     def classify_tiles(self, source, Placement place):
         cdef Frame frame
         borrow_frame(source, &frame)
-        palette.classify_tiles(self._palette, &frame, &place, &self.window)
+        colour_model.classify_tiles(self._colour_model, &frame, &place, &self.window)
         return_frame(&frame)
 
-    def learn_palette(self, Point position, bint first):
+    def learn_colours(self, Point position, bint first):
         """Return the brightness's mean and spread."""
-        palette.learn_palette(self._palette, &self.plan, &self.window, layout.centre_node(&self.plan, position), first)
-        return self._palette.learned.mean / 256.0, self._palette.learned.spread / 256.0
+        colour_model.learn_colours(
+            self._colour_model, &self.plan, &self.window, geometry.centre_node(&self.plan, position), first
+        )
+        return self._colour_model.learned.mean / 256.0, self._colour_model.learned.spread / 256.0
 
     def map_features(self):
         features.map_features(&self.histogram.integral, &self.plan, self.gains, self.cells)
@@ -126,62 +126,65 @@ cdef class Stages(Scratch):
     def respond(self):
         response.respond(&self._ensemble, self.cells, &self._response)
 
-    def best_hit(self, int leeway, bint expected):
-        response.expect_within(&self._response, self.curves, leeway)
-        return response.best_hit(&self._response, &self.histogram.integral, &self.plan, expected)
+    def best_match(self, int position_spread, bint expected):
+        response.expect_within(&self._response, self.curves, position_spread)
+        return response.best_match(&self._response, &self.histogram.integral, &self.plan, expected)
 
     def step_weights(self, Point position, int step):
-        descent.step_weights(&self.teacher, &self._ensemble, self.cells, &self._response.filter, position, step)
+        training.step_weights(&self.trainer, &self._ensemble, self.cells, &self._response.filter, position, step)
 
     def step_corners(self, Point position):
-        return corners.step_corners(&self._ensemble, &self.histogram.integral, self.gains, position)
+        return corners.step_corners(&self.parameters, &self._ensemble, &self.histogram.integral, self.gains, position)
 
-    def see_field(self, Point centre, bint adopt):
-        """Return its likeness to the template, and its misfit along each axis."""
-        template.see_field(&self._template, &self.histogram.integral, centre)
-        template.see_slopes(&self._template, &self.histogram.integral)
+    def read_patch(self, Point centre, bint adopt):
+        """Return its similarity to the template, and its error along each axis."""
+        template.read_patch(&self._template, &self.histogram.integral, centre)
+        template.read_slopes(&self._template, &self.histogram.integral)
         if adopt:
-            template.learn_field(&self._template, template.Misfit(0, 0), template.Misfit(0, 0))
-            template.adopt_field(&self._template, True)
-        misfits = [template.measure_misfit(&self._template, axis) for axis in range(2)]
-        return template.compare_field(&self._template), misfits
+            template.learn_patch(&self._template, template.AlignmentError(0, 0), template.AlignmentError(0, 0))
+            template.adopt_patch(&self._template, True)
+        errors = [template.measure_alignment(&self._template, axis) for axis in range(2)]
+        return template.compare_patch(&self._template), errors
 
 
-cdef class History(Scratch):
-    cdef history.History kept
+cdef class Snapshots(Scratch):
+    cdef snapshots.Snapshots kept
     cdef object regions
 
     def __init__(self, regions):
         self.regions = regions
         for region in regions:
-            history.add_region(&self.kept, address(region, region.dtype), region.nbytes)
-        history.reserve_history(&self.arena, &self.kept)
+            snapshots.add_region(&self.kept, address(region, region.dtype), region.nbytes)
+        snapshots.reserve_snapshots(&self.arena, &self.kept)
 
-    def write(self, int page):
-        history.write_page(&self.kept, page)
+    def write(self, int slot):
+        snapshots.write_snapshot(&self.kept, slot)
 
-    def read(self, int page):
-        history.read_page(&self.kept, page)
+    def read(self, int slot):
+        snapshots.read_snapshot(&self.kept, slot)
 
-    def note_good_frame(self):
-        """Return the earlier recent page."""
-        history.note_good_frame(&self.kept)
-        return history.earlier_recent_page(&self.kept)
+    def note_good_frame(self, Parameters parameters):
+        """Return the earlier recent slot."""
+        snapshots.note_good_frame(&parameters, &self.kept)
+        return snapshots.earlier_recent_slot(&self.kept)
 
 
-def spiral_round(sweep.Place home, Point spacing, int width, int height):
+def spiral_round(search_order.CentreBox home, Point spacing, int width, int height):
     cdef Plane frame = Plane(NULL, 0, 0, width, height)
-    cdef sweep.Spiral spiral = sweep.Spiral(Point(0, 0), 0)
+    cdef search_order.Spiral spiral = search_order.Spiral(Point(0, 0), 0)
     places = []
     while not spiral.rounds:
-        places.append(sweep.next_place(&spiral, home, spacing, &frame))
+        places.append(search_order.next_spiral_box(&spiral, home, spacing, &frame))
     return places
 
 
-def likeliest_places(nodes, sweep.Place home, int width, int height, int count):
-    """From a survey of the frame's middle."""
+def colour_proposals(nodes, search_order.CentreBox home, int width, int height, int count):
+    """From a colour_map of the frame's middle."""
     cdef Plane frame = Plane(NULL, 0, 0, width, height)
-    cdef Integral survey = as_integral(nodes)
-    cdef sweep.Guesses guesses
-    guesses.count = 0
-    return [sweep.likeliest_place(&guesses, home, &survey, width << 15, height << 15, &frame) for _ in range(count)]
+    cdef Integral colour_map = as_integral(nodes)
+    cdef search_order.Proposals proposals
+    proposals.count = 0
+    return [
+        search_order.next_proposal(&proposals, home, &colour_map, width << 15, height << 15, &frame)
+        for _ in range(count)
+    ]

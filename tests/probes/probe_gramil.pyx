@@ -6,15 +6,15 @@ from libc.string cimport memcpy
 cimport common.likelihood as likelihood
 from common.arena cimport reserve
 from common.block cimport NODE
-from gramil.bags cimport MAX_INSTANCES, Bags, boost, draw_bags, prepare_bags, read_features
-from gramil.component cimport FEATURE_SIZE, Component, as_component_tables, place_component
-from gramil.component_search cimport Candidates, Classifier, Match, Patches, best_match, score_candidates
-from gramil.discriminant cimport fit_discriminant
-from gramil.gradient_step cimport Response, Trainer, corner_pulls, find_pulls, respond, step_weights, train
 from common.histogram cimport Integral, node_at
 from common.likelihood cimport Curves, as_curves
 from common.sampling cimport Offset, draw_ring, fill_disc
 from common.vector cimport LANES
+from gramil.bags cimport MAX_INSTANCES, Bags, boost, draw_bags, prepare_bags, read_features
+from gramil.component cimport FEATURE_SIZE, Component, as_component_tables, place_component
+from gramil.component_search cimport Candidates, Classifier, Match, Patches, best_match, score_candidates
+from gramil.discriminant cimport fit_discriminant
+from gramil.gradient_step cimport Response, Trainer, corner_gradients, margin_gradients, respond, step_weights, train
 
 include "arrays.pxi"
 
@@ -117,14 +117,14 @@ cdef class Stages(Scratch):
         return response.loss, copied(self.bags.weights, "i4", self.bags.count)
 
     def step_weights(self, int index):
-        """Return the pulls on the corners before the step."""
+        """Return the gradients on the corners before the step."""
         cdef Component* component = self.reading(index)
         cdef Response response
-        cdef int16_t* pulls = <int16_t*>reserve(&self.arena, MAX_INSTANCES * sizeof(int16_t))
+        cdef int16_t* gradients = <int16_t*>reserve(&self.arena, MAX_INSTANCES * sizeof(int16_t))
         respond(&self.classifier.tables, component, &self.bags, &response)
-        find_pulls(&self.classifier.tables, &self.bags, &response, pulls)
-        on_corners = corner_pulls(&self.bags, pulls, component, self.integral.stride)
-        step_weights(&self.bags, pulls, component)
+        margin_gradients(&self.classifier.tables, &self.bags, &response, gradients)
+        on_corners = corner_gradients(&self.bags, gradients, component, self.integral.stride)
+        step_weights(&self.bags, gradients, component)
         return on_corners
 
     def train(self):

@@ -6,16 +6,17 @@ from probes import load_probe
 
 from edgetrack.tracking.methods import fields
 from edgetrack.tracking.methods.curves import curve_table
+from edgetrack.tracking.methods.parameters import DEFAULTS
 
 LANES, NODE, PIXEL, UNIT = 16, 256, 65536, 4096
-FIELDS = load_probe("probe_fields").CONSTANTS
+FIELDS = load_probe("probe_fields").CONSTANTS | DEFAULTS.fixed_point
 
-# Components, and the target's width and height: the smallest layout, leftover components, and the thinnest and largest.
-layouts = pytest.mark.parametrize("shape", [(4, 1, 1), (14, 2, 3), (30, 5, 4), (100, 9, 1)], ids=str)
+# Components, width and height: the smallest geometry, leftover components, and the thinnest and largest.
+geometries = pytest.mark.parametrize("shape", [(4, 1, 1), (14, 2, 3), (30, 5, 4), (100, 9, 1)], ids=str)
 
 
 def new_stages(probe, shape):
-    return probe.Stages(*shape, fields.colour_table(), fields.gain_table(), curve_table())
+    return probe.Stages(*shape, DEFAULTS.fixed_point, fields.colour_table(), fields.gain_table(), curve_table())
 
 
 def point(x, y):

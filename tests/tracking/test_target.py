@@ -59,7 +59,7 @@ def test_a_saved_target_is_found_elsewhere_in_the_frame(method, tmp_path):
     assert_finds(tracker)
     assert tracker.stage_seconds.keys() == trained(method).stage_seconds.keys()
     assert sum(tracker.stage_seconds.values()) > 0
-    assert tracker.target().views[0] == trained(method).target().views[0]
+    assert tracker.target().keyframes[0] == trained(method).target().keyframes[0]
     assert_finds(resumed(tracker.target()))
 
 
@@ -88,13 +88,13 @@ def test_an_absent_target_stays_lost_until_it_comes(method):
 
 def test_restarts_do_not_wear_a_target_out():
     original = target = trained(kind="yuv", frames=130).target()
-    assert len(original.views) > 2
+    assert len(original.keyframes) > 2
     assert resumed(target).target() == target
     for blank in [np.zeros((240, 320), np.uint8), np.zeros((120, 160, 3), np.uint8)] * 2:
         tracker = resumed(target)
         tracker.update(blank)
         target = tracker.target()
-    assert target.views == original.views
+    assert target.keyframes == original.keyframes
 
 
 @pytest.mark.parametrize("box", [(-9.99, -9.99, 10, 10), (0, 0, 1280, 1280), (5, 5, 5e-324, 900), (319.9, 0, 1, 1)])
@@ -130,7 +130,7 @@ def test_a_target_is_a_snapshot():
     with pytest.raises(dataclasses.FrozenInstanceError):
         target.box = (0, 0, 1, 1)
     with pytest.raises(TargetError, match="do not match"):
-        dataclasses.replace(target, views=((1, b"short"),))
+        dataclasses.replace(target, keyframes=((1, b"short"),))
 
 
 def test_a_version_1_file_still_opens():
@@ -161,8 +161,8 @@ def test_any_cut_or_flipped_bit_is_refused():
     [
         ({"version": 2}, "version 2"),
         ({"side": 64}, "112 pixels"),
-        ({"count": 0}, "1 to 5 views"),
-        ({"count": 6}, "1 to 5 views"),
+        ({"count": 0}, "1 to 5 keyframes"),
+        ({"count": 6}, "1 to 5 keyframes"),
         ({"count": 5, "layouts": b"", "packed": b""}, "do not match"),
         ({"size": (0, 240)}, "on each side"),
         ({"size": (65535, 240)}, "on each side"),

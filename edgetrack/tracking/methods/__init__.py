@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from typing import Protocol, TypeAlias
 
 from edgetrack.tracking.frames import Box, Frame
-from edgetrack.tracking.keyframes import View
+from edgetrack.tracking.keyframes import Keyframe
 
 DEFAULT_METHOD = "fields"
 PRESETS = ("fast", "balanced", "accurate")
 MIN_COMPONENTS, MAX_COMPONENTS = 4, 100
 
 # Each method's module in this package, and its component count under each preset.
-_CATALOGUE = {
+_METHOD_TABLE = {
     "fields": ("fields", (12, 30, 56)),
     "gramil": ("gramil", (25, 50, 100)),
     "mil": ("boosted", (25, 50, 100)),
     "wmil": ("boosted", (8, 15, 30)),
     "iwmil": ("boosted", (8, 15, 30)),
 }
-METHODS = tuple(_CATALOGUE)
+METHODS = tuple(_METHOD_TABLE)
 
 Step: TypeAlias = tuple[Box, bool, float, tuple[float, float]]
 """The box, whether the target is lost, the confidence and the velocity."""
@@ -35,11 +35,11 @@ class Engine(Protocol):
 
     def step(self, frame: Frame, microseconds: int) -> Step: ...
 
-    def views(self) -> list[View]:
+    def keyframe_pixels(self) -> list[Keyframe]:
         """Pictures of the target, oldest first."""
 
-    def resume(self, views: Sequence[Frame], box: Box) -> None:
-        """In place of `start`: learn the target from its views. It is then lost, and was last seen at `box`."""
+    def resume(self, keyframes: Sequence[Frame], box: Box) -> None:
+        """In place of `start`: learn the target from its keyframes. It is then lost, and was last seen at `box`."""
 
     def time_stages(self) -> None: ...
 
@@ -47,10 +47,10 @@ class Engine(Protocol):
 
 
 def preset_components(method: str, preset: str) -> int:
-    return _CATALOGUE[method][1][PRESETS.index(preset)]
+    return _METHOD_TABLE[method][1][PRESETS.index(preset)]
 
 
 def new_engine(method: str, components: int, seed: int) -> Engine:
-    module = importlib.import_module(f"{__name__}.{_CATALOGUE[method][0]}")
+    module = importlib.import_module(f"{__name__}.{_METHOD_TABLE[method][0]}")
     engine: Engine = module.new_engine(method, components, seed)
     return engine

@@ -4,27 +4,27 @@ from collections.abc import Sequence
 
 from edgetrack.tracking import methods
 from edgetrack.tracking.frames import Box, Frame
-from edgetrack.tracking.keyframes import MAX_VIEWS, View
+from edgetrack.tracking.keyframes import MAX_KEYFRAMES, Keyframe
 
 SEARCHING_METHOD = "fields"
 SETTLING_FRAMES = 10
 """The other methods keep the size that they start with, so the finder first gets time to fit its box."""
 
 
-def resumed_engine(method: str, components: int, seed: int, views: Sequence[Frame], box: Box) -> methods.Engine:
+def resumed_engine(method: str, components: int, seed: int, keyframes: Sequence[Frame], box: Box) -> methods.Engine:
     engine = methods.new_engine(method, components, seed)
     if method != SEARCHING_METHOD:
         finder_components = methods.preset_components(SEARCHING_METHOD, "balanced")
         engine = Handover(methods.new_engine(SEARCHING_METHOD, finder_components, seed), engine)
-    engine.resume(views, box)
+    engine.resume(keyframes, box)
     return engine
 
 
 class Handover:
     def __init__(self, finder: methods.Engine, successor: methods.Engine) -> None:
         self._current, self._successor = finder, successor
-        self._inherited: list[View] = []
-        self._frames_in_sight = 0
+        self._inherited: list[Keyframe] = []
+        self._frames_tracked = 0
 
     @property
     def memory_bytes(self) -> int:
@@ -34,25 +34,25 @@ class Handover:
         self._successor.start(frame, box)
         self._current = self._successor
 
-    def resume(self, views: Sequence[Frame], box: Box) -> None:
-        self._current.resume(views, box)
+    def resume(self, keyframes: Sequence[Frame], box: Box) -> None:
+        self._current.resume(keyframes, box)
 
     def step(self, frame: Frame, microseconds: int) -> methods.Step:
         step = box, lost, _, _ = self._current.step(frame, microseconds)
         if self._current is not self._successor:
-            self._frames_in_sight = 0 if lost else self._frames_in_sight + 1
-            if self._frames_in_sight == SETTLING_FRAMES:
-                self._inherited = self._current.views()
+            self._frames_tracked = 0 if lost else self._frames_tracked + 1
+            if self._frames_tracked == SETTLING_FRAMES:
+                self._inherited = self._current.keyframe_pixels()
                 self.start(frame, box)
         return step
 
-    def views(self) -> list[View]:
-        """The finder's views give way to the successor's, except the first, which shows what the user chose."""
-        own = self._current.views()
+    def keyframe_pixels(self) -> list[Keyframe]:
+        """The finder's keyframes give way to the successor's, except the first, which shows what the user chose."""
+        own = self._current.keyframe_pixels()
         if not self._inherited:
             return own
-        own = own[1 - MAX_VIEWS :]
-        return self._inherited[: MAX_VIEWS - len(own)] + own
+        own = own[1 - MAX_KEYFRAMES :]
+        return self._inherited[: MAX_KEYFRAMES - len(own)] + own
 
     def time_stages(self) -> None:
         self._current.time_stages()

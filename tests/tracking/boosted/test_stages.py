@@ -229,8 +229,8 @@ def test_greedy_merits_are_the_likelihood(positive, negative):
     tried = lifted[:, None] + weak / SCORE_ONE
     losses = np.maximum(tried, 0) + np.log(2) * np.maximum(1 - abs(tried) / 5.16, 0) ** 4
     expected = np.log(-np.expm1(-losses[:POSITIVES].sum(0))) * 75 / POSITIVES - losses[POSITIVES:].sum(0)
-    merits = probe.likelihoods_with(weak, q16(log_odds), curve_table()) / SCORE_ONE
-    assert merits == pytest.approx(expected, abs=0.05, rel=0.01)
+    gains = probe.likelihoods_with(weak, q16(log_odds), curve_table()) / SCORE_ONE
+    assert gains == pytest.approx(expected, abs=0.05, rel=0.01)
 
 
 @pytest.mark.parametrize("method", RECIPES)
@@ -251,8 +251,8 @@ def test_first_order_selection_takes_the_largest_inner_product():
     chosen, _ = probe.boosted(weak, costs, RECIPES["wmil"]._asdict(), 8, curve_table())
     for turn, choice in enumerate(chosen):
         log_odds = weak[:, chosen[:turn]].sum(1) / SCORE_ONE
-        merits = slopes_twin(BagModel.WEIGHTED_SUM, np.exp(-costs / ONE), log_odds) @ weak
-        assert merits[choice] == pytest.approx(np.delete(merits, chosen[:turn]).max(), abs=6)
+        gains = slopes_twin(BagModel.WEIGHTED_SUM, np.exp(-costs / ONE), log_odds) @ weak
+        assert gains[choice] == pytest.approx(np.delete(gains, chosen[:turn]).max(), abs=6)
 
 
 def field_twin(pixels, patch):

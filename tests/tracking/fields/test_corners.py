@@ -8,7 +8,7 @@ from stage_support import (
     UNIT,
     block,
     cell_sums,
-    layouts,
+    geometries,
     new_stages,
     point,
     random_tiles,
@@ -16,7 +16,7 @@ from stage_support import (
 
 from edgetrack.tracking.methods import fields
 
-pytestmark = [in_each_build("probe_fields"), layouts]
+pytestmark = [in_each_build("probe_fields"), geometries]
 TAP = FIELDS["TAP"]
 
 
@@ -45,14 +45,16 @@ def test_blocks_climb_what_is_left_of_their_slopes_after_the_boxs_shift_and_stre
     before = corners_of(stages, count)
     nodes = (before + NODE // 2) // NODE + [5, 5, 7, 7]
     slopes = np.array([shift_slope(tiles, nodes[i], stages.component(i)[1], move) for i in range(count)])
-    pull = stages.step_corners(point(2 * 256, 3 * 256))["xy"[axis]]
+    corner_stretch = stages.step_corners(point(2 * 256, 3 * 256))["xy"[axis]]
 
     middles = before[:, 2 * axis + 1]
-    levers = np.trunc((2 * middles - length) / NODE)
-    stretch = count * (levers @ slopes) / (levers @ levers)
-    strongest, longest = FIELDS["STRONGEST_STRETCH"], FIELDS["LONGEST_STEP"]
-    assert pull == pytest.approx(np.clip(stretch / 16, -strongest, strongest), rel=0.02, abs=50)
-    steps = ((count * slopes - slopes.sum() - stretch * levers) * FIELDS["SHIFT_GAIN"] / 2**23).clip(-longest, longest)
+    offsets = np.trunc((2 * middles - length) / NODE)
+    stretch = count * (offsets @ slopes) / (offsets @ offsets)
+    strongest, longest = FIELDS["largest_corner_stretch"], FIELDS["longest_corner_step"]
+    assert corner_stretch == pytest.approx(np.clip(stretch / 16, -strongest, strongest), rel=0.02, abs=50)
+    steps = ((count * slopes - slopes.sum() - stretch * offsets) * FIELDS["corner_shift_gain"] / 2**23).clip(
+        -longest, longest
+    )
     start, middle = corners_of(stages, count)[:, 2 * axis : 2 * axis + 2].T
     assert abs(steps).max() > 2
     assert middle == pytest.approx((middles + steps).clip(middle - start, length - middle + start), abs=0.7)
@@ -63,7 +65,7 @@ def test_blocks_spring_home_on_a_blank_window(probe, shape):
     stages.move_block(0, block(300, 300 + TAP, 200, 200 + TAP))
     stages.step_corners(point(0, 0))
     moved = corners_of(stages, 1)[0, 1::2] - TAP
-    assert moved == pytest.approx(np.array([300, 200]) * (1 - FIELDS["SPRING"] / UNIT), abs=1)
+    assert moved == pytest.approx(np.array([300, 200]) * (1 - FIELDS["corner_spring"] / UNIT), abs=1)
 
 
 @pytest.mark.parametrize("corner", [0, 1])

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from probes import in_each_build
-from stage_support import FIELDS, block, layouts, new_stages
+from stage_support import FIELDS, block, geometries, new_stages
 
-pytestmark = [in_each_build("probe_fields"), layouts]
+pytestmark = [in_each_build("probe_fields"), geometries]
 TAP = FIELDS["TAP"]
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 from probes import in_each_build
-from stage_support import FIELDS, LANES, layouts, new_stages, random_tiles
+from stage_support import FIELDS, LANES, geometries, new_stages, random_tiles
 
 from edgetrack.tracking.methods import fields
 
-pytestmark = [in_each_build("probe_fields"), layouts]
+pytestmark = [in_each_build("probe_fields"), geometries]
 
 
 def test_features_are_cell_sums_scaled_by_the_contrast_around_less_their_mean(probe, shape):

@@ -189,11 +189,11 @@ def test_gradient_matches_finite_differences(seed, index):
         lambda d: twin_error(twin_features(tiles, origins, block, d), weights, threshold, importances), 4
     )
 
-    pulls = stages.step_weights(index)
+    gradients = stages.step_weights(index)
     new_weights, new_threshold = parameters(stages, index)
     assert new_weights - weights == pytest.approx(-64 * along_weights, rel=0.03, abs=0.03)
     assert new_threshold - threshold == pytest.approx(-along_threshold[0] / 4, abs=0.004)
-    on_corners = [pulls[axis][corner] / 2**38 for axis in "xy" for corner in ("start", "middle")]
+    on_corners = [gradients[axis][corner] / 2**38 for axis in "xy" for corner in ("start", "middle")]
     assert on_corners == pytest.approx(-along_corners, abs=0.03 * abs(along_corners).max())
 
 

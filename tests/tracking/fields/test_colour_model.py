@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from probes import in_each_build
-from stage_support import FIELDS, LANES, layouts, new_stages, placement, point
+from stage_support import FIELDS, LANES, geometries, new_stages, placement, point
 
-pytestmark = [in_each_build("probe_fields"), layouts]
+pytestmark = [in_each_build("probe_fields"), geometries]
 LEVELS = FIELDS["CHROMA_LEVELS"]
 
 
@@ -66,7 +66,7 @@ def test_a_tiles_tone_counts_from_the_learned_brightness(probe, shape):
     stages, frame = new_stages(probe, shape), np.zeros((9, 9), np.uint8)
     stages.pixels()[:] = rng.choice([70, 110], stages.pixels().shape)
     classified(stages, frame)
-    mean, spread = stages.learn_palette(point(512, 512), True)
+    mean, spread = stages.learn_colours(point(512, 512), True)
     assert mean == pytest.approx(90, abs=8)
     assert spread - FIELDS["LEAST_SPREAD"] == pytest.approx(np.sqrt((mean - 70) * (110 - mean)), abs=0.1)
     stages.pixels()[:] = rng.integers(0, 256, stages.pixels().shape)
@@ -92,7 +92,7 @@ def test_likelihood_is_the_targets_part_of_a_colours_shares(probe, shape, corner
     stages = new_stages(probe, shape)
     position = [corner * (stages.plan["x"]["positions"] - 1)] * 2
     paint(stages, position, target=[300, 301], surround=301)
-    stages.learn_palette(point(256 * position[0], 256 * position[1]), True)
+    stages.learn_colours(point(256 * position[0], 256 * position[1]), True)
     expected = np.zeros(FIELDS["COLOURS"])
     for brighter in (-(LEVELS**2), 0, LEVELS**2):
         expected[300 + brighter], expected[301 + brighter] = 1, 0.5 / (0.5 + 1)
@@ -104,6 +104,6 @@ def test_old_colours_fade_but_the_first_keep_a_share(probe, shape):
     for frames, target in [(1, [10, 10]), (20, [20, 20]), (300, [30, 30])]:
         paint(stages, [2, 2], target, surround=10)
         for _ in range(frames):
-            stages.learn_palette(point(512, 512), frames == 1)
-    first = FIELDS["FIRST_COLOUR_SHARE"] / 2**15
+            stages.learn_colours(point(512, 512), frames == 1)
+    first = FIELDS["first_colour_share"] / 2**15
     assert likelihoods(stages)[[10, 20, 30]] == pytest.approx([first / (first + 1), 0, 1], abs=0.04)

@@ -30,13 +30,13 @@ def test_a_round_of_the_spiral_covers_the_frame_once_from_near_to_far(probe, wid
 
 
 def test_guesses_go_to_the_likeliest_colours_in_the_frame_that_are_not_yet_tried(probe):
-    side, tiles = FIELDS["SURVEY_TILES"], np.zeros((30, 40, LANES), int)
-    # The survey overhangs the frame by five tiles. The two best patches are outside it and at home.
+    side, tiles = FIELDS["MAP_TILES"], np.zeros((30, 40, LANES), int)
+    # The colour_map overhangs the frame by five tiles. The two best patches are outside it and at home.
     for x, y, likelihood in [(1, 1, 31), (18, 12, 31), (8, 20, 25), (29, 7, 20), (28, 19, 15)]:
         tiles[y : y + side, x : x + side, FIELDS["LIKELIHOOD_LANE"]] = likelihood
 
     def place_over(x, y):
         return place(10 * (x - 5 + side / 2), 10 * (y - 5 + side / 2), 10 * side, 10 * side)
 
-    guesses = probe.likeliest_places(integral_of(tiles), place_over(18, 12), 300, 200, 3)
-    assert guesses == [place_over(8, 20), place_over(29, 7), place_over(28, 19)]
+    proposals = probe.colour_proposals(integral_of(tiles), place_over(18, 12), 300, 200, 3)
+    assert proposals == [place_over(8, 20), place_over(29, 7), place_over(28, 19)]

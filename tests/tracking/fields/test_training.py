@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from probes import in_each_build
-from stage_support import FIELDS, UNIT, layouts, new_stages, patches, point
+from stage_support import FIELDS, UNIT, geometries, new_stages, patches, point
 
-pytestmark = [in_each_build("probe_fields"), layouts]
+pytestmark = [in_each_build("probe_fields"), geometries]
 X, Y = 3.25, 4.5
 
 
@@ -25,7 +25,7 @@ def loss_of(stages, taps):
     width = stages.bag_width / 256
     wanted = UNIT * np.exp(-((x - X) ** 2 + (y - Y) ** 2) / (2 * width**2))
     errors = wanted - scores_of(stages, taps)
-    errors = np.where(wanted < UNIT // 20, np.minimum(errors + FIELDS["NEGATIVE_MARGIN"], 0), errors)
+    errors = np.where(wanted < UNIT // 20, np.minimum(errors + FIELDS["negative_margin"], 0), errors)
     return (errors**2).sum()
 
 
@@ -51,7 +51,7 @@ def test_the_step_descends_the_losss_gradient(probe, shape):
 def test_the_steps_length_is_polyaks(probe, shape):
     """To first order, a share of the step takes twice that share off a squared error."""
     stages = noisy_stages(probe, shape)
-    kept = stages.filter * (FIELDS["KEPT_WEIGHT"] / 2**15)
+    kept = stages.filter * (FIELDS["kept_weight"] / 2**15)
     step(stages, 0.3)
     change = (stages.filter - kept) / 100
     slope = (loss_of(stages, kept - change) - loss_of(stages, kept + change)) * 50
@@ -65,7 +65,7 @@ def test_steps_lead_to_a_peak_on_the_target(probe, shape):
         step(stages, 0.5)
     assert loss_of(stages, stages.filter) < first_loss / 10
     stages.scores[:] = scores_of(stages, stages.filter)
-    assert stages.best_hit(256, False)["position"] == pytest.approx(point(256 * X, 256 * Y), abs=64)
+    assert stages.best_match(256, False)["position"] == pytest.approx(point(256 * X, 256 * Y), abs=64)
 
 
 def test_a_blank_window_teaches_nothing(probe, shape):

@@ -1,0 +1,103 @@
+"""Search one window: from a box to the best match near it, with the scores that say how good the match is."""
+
+from libc.stdint cimport int16_t, uint8_t
+
+from common.arena cimport Arena, reserve
+from common.frame cimport GREY, Frame
+from common.histogram cimport Histogram, build_histogram, reserve_histogram, window_side
+from common.likelihood cimport Curves
+from common.stopwatch cimport Stopwatch, lap
+from common.vector cimport LANES
+from common.window cimport Placement, Window, centred_placement, resample, reserve_window
+from fields.colour_model cimport ColourModel, classify_tiles, reserve_colour_model
+from fields.confidence cimport MatchScores, match_scores
+from fields.ensemble cimport Ensemble
+from fields.features cimport Gains, map_features
+from fields.geometry cimport Geometry, Point, centre_node, middle_position
+from fields.parameters cimport Parameters
+from fields.response cimport Match, Response, best_match, reserve_response, respond
+from fields.search_order cimport CentreBox
+from fields.template cimport Template, compare_patch, read_patch, reserve_template
+
+cdef enum Stage:
+    WINDOW, COLOUR, HISTOGRAM, FEATURES, SEARCH, TEMPLATE, CORNERS, WEIGHTS
+
+cdef struct Tables:
+    # See edgetrack.tracking.methods.fields.
+    const uint8_t* gradients
+    const uint8_t* tones
+    const uint8_t* colours
+    const Gains* gains
+    const Curves* curves
+
+cdef struct Search:
+    const Parameters* parameters
+    const Frame* frame
+    Stopwatch* watch
+    const Gains* gains
+    Geometry geometry
+    ColourModel* colour_model
+    Template template
+    # Of the last window:
+    CentreBox box
+    Window window
+    Histogram histogram
+    int16_t* features
+    Response response
+    Point position  # Q8
+    MatchScores scores
+
+
+cdef inline int reserve_search(Arena* arena, Search* search, const Tables* tables) except -1:
+    """The parameters, frame, watch and geometry are set already."""
+    cdef const Geometry* geometry = &search.geometry
+    search.gains = tables.gains
+    reserve_window(arena, &search.window, window_side(geometry.x.tiles), window_side(geometry.y.tiles))
+    reserve_histogram(arena, &search.histogram, geometry.x.tiles, geometry.y.tiles, tables.gradients)
+    search.colour_model = reserve_colour_model(
+        arena, search.parameters, &search.histogram, tables.tones, tables.colours, search.frame.format != GREY
+    )
+    search.features = <int16_t*>reserve(arena, geometry.x.cells * geometry.y.cells * LANES * sizeof(int16_t))
+    reserve_response(arena, &search.response, search.parameters, geometry)
+    reserve_template(arena, &search.template, search.parameters, geometry, tables.gains, tables.curves)
+    return 0
+
+
+cdef inline void read_histogram(Search* search, CentreBox box) noexcept nogil:
+    """Resample the frame so that the box has the geometry's target size, in the middle of the window."""
+    cdef Placement placement = centred_placement(
+        &search.window, box.x, box.y,
+        box.width // (2 * search.geometry.x.target_tiles), box.height // (2 * search.geometry.y.target_tiles),
+    )
+    search.box = box
+    resample(&search.frame.planes[0], &placement, &search.window)
+    lap(search.watch, WINDOW)
+    classify_tiles(search.colour_model, search.frame, &placement, &search.window)
+    lap(search.watch, COLOUR)
+    build_histogram(&search.window, &search.histogram)
+    lap(search.watch, HISTOGRAM)
+
+
+cdef inline void read_features(Search* search, CentreBox box) noexcept nogil:
+    read_histogram(search, box)
+    map_features(&search.histogram.integral, &search.geometry, search.gains, search.features)
+    lap(search.watch, FEATURES)
+
+
+cdef inline void search_at(Search* search, const Ensemble* ensemble, CentreBox box, bint expected) noexcept nogil:
+    read_features(search, box)
+    respond(ensemble, search.features, &search.response)
+    cdef Match match = best_match(&search.response, &search.histogram.integral, &search.geometry, expected)
+    search.position = match.position
+    lap(search.watch, SEARCH)
+    read_patch(&search.template, &search.histogram.integral, centre_node(&search.geometry, match.position))
+    search.scores = match_scores(search.parameters, match.response, compare_patch(&search.template))
+    lap(search.watch, TEMPLATE)
+
+
+cdef inline CentreBox match_box(const Search* search) noexcept nogil:
+    cdef Point middle = middle_position(&search.geometry)
+    cdef CentreBox box = search.box
+    box.x += (search.position.x - middle.x) * box.width // (128 * search.geometry.x.target_tiles)
+    box.y += (search.position.y - middle.y) * box.height // (128 * search.geometry.y.target_tiles)
+    return box

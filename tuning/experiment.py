@@ -1,0 +1,117 @@
+"""Score sets of the default method's parameters on a folder of labelled clips, against a baseline.
+
+python -m tuning.experiment FOLDER --set colour_rate=0.2 --set scale_gain=0.5,aspect_gain=0.2
+"""
+
+import argparse
+import dataclasses
+import multiprocessing
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tabulate import tabulate
+
+from edgetrack import PRESETS
+from edgetrack.evaluation.scores import OVERLAP_THRESHOLDS, overlaps
+from edgetrack.evaluation.variations import Plan, plan_variation
+from edgetrack.tracking.methods import fields, preset_components
+from edgetrack.tracking.methods.parameters import DEFAULTS, Parameters
+from tuning.frame_cache import CachedClip, cached_clips
+
+SCORES = ("AUC", "false tracking", "on target")
+VARIATIONS = ("plain", "mid", "backwards", "skip")
+
+_clips: list[CachedClip] = []  # The workers inherit these, already mapped.
+
+
+class Trace(NamedTuple):
+    """What a tracker answered at each frame."""
+
+    boxes: NDArray[np.float64]
+    lost: NDArray[np.bool_]
+    confidences: NDArray[np.float64]
+
+
+def changed(parameters: Parameters, settings: str) -> Parameters:
+    """`settings` is NAME=VALUE, any number of times with commas between."""
+    pairs = (setting.split("=") for setting in settings.split(",") if setting)
+    return dataclasses.replace(parameters, **{name: float(value) for name, value in pairs})
+
+
+def play(clip: CachedClip, plan: Plan, parameters: Parameters, preset: str, seed: int) -> Trace:
+    engine = fields.new_engine("fields", preset_components("fields", preset), seed, parameters)
+    engine.start(clip.frames[plan.order[0]], plan.first_box)
+    intervals = np.rint(abs(np.diff(clip.times[plan.order])) * 1e6).astype(int).clip(1).tolist()
+    steps = [engine.step(clip.frames[n], interval)[:3] for n, interval in zip(plan.order[1:], intervals, strict=True)]
+    return Trace(*map(np.array, zip((plan.first_box, False, 1.0), *steps, strict=True)))
+
+
+def scores_of(trace: Trace, plan: Plan) -> tuple[float, float, float]:
+    overlap = overlaps(trace.boxes, plan.labels)
+    visible, on_target = ~np.isnan(overlap), overlap >= 0.1
+    auc = np.mean(overlap[visible, None] > OVERLAP_THRESHOLDS)
+    return auc, np.mean(~trace.lost & ~on_target), np.mean((~trace.lost & on_target)[visible])
+
+
+def _score_clip(job: tuple[int, Parameters, str, Sequence[str]]) -> NDArray[np.float64]:
+    index, parameters, preset, variations = job
+    clip = _clips[index]
+    plans = filter(None, (plan_variation(name, clip.clip, clip.frames[0].y.shape[1]) for name in variations))
+    return np.mean([scores_of(play(clip, plan, parameters, preset, seed), plan) for seed, plan in enumerate(plans)], 0)
+
+
+def score_sets(
+    clips: list[CachedClip], sets: Iterable[Parameters], preset: str, variations: Sequence[str] = VARIATIONS
+) -> Iterator[NDArray[np.float64]]:
+    """Each set's (clip, score) array. Each variation is played with its own seed."""
+    _clips[:] = clips
+    with multiprocessing.get_context("fork").Pool() as pool:
+        for parameters in sets:
+            jobs = [(index, parameters, preset, variations) for index in range(len(clips))]
+            yield np.array(pool.map(_score_clip, jobs, chunksize=1))
+
+
+def row(name: str, scores: NDArray[np.float64], baseline: NDArray[np.float64]) -> list[str]:
+    changes = scores - baseline
+    errors = changes.std(axis=0, ddof=1) / np.sqrt(len(changes))
+    columns = zip(scores.mean(axis=0), changes.mean(axis=0), errors, strict=True)
+    return [name] + [
+        f"{mean:.3f}" + f" {change:+.3f} ± {error:.3f}" * changes.any().item() for mean, change, error in columns
+    ]
+
+
+def compare(
+    folder: Path, settings: dict[str, str], preset: str = "balanced", kept: Path | None = None
+) -> NDArray[np.float64]:
+    """Print a row for the defaults and for each named change to them. Return the defaults' scores."""
+    sets = {"defaults": DEFAULTS} | {name: changed(DEFAULTS, text) for name, text in settings.items()}
+    results = dict(zip(sets, score_sets(cached_clips(folder), sets.values(), preset), strict=True))
+    baseline = np.load(kept) if kept else results["defaults"]
+    rows = [row(name, scores, baseline) for name, scores in results.items()]
+    print(tabulate(rows, ["", *SCORES], disable_numparse=True))
+    return results["defaults"]
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, help="labelled clips, as for edgetrack eval")
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE,...", help="one set to score")
+    parser.add_argument("--preset", choices=PRESETS, default="balanced")
+    parser.add_argument("--save", type=Path, metavar="FILE.npy", help="keep the defaults' scores")
+    parser.add_argument("--baseline", type=Path, metavar="FILE.npy", help="compare with kept scores, not the defaults'")
+    options = parser.parse_args(argv)
+    try:
+        for settings in options.set:
+            changed(DEFAULTS, settings)
+    except (TypeError, ValueError) as error:
+        parser.error(f"--set takes NAME=NUMBER, with a name from tracking/methods/parameters.py: {error}")
+    scores = compare(options.folder, {settings: settings for settings in options.set}, options.preset, options.baseline)
+    if options.save:
+        np.save(options.save, scores)
+
+
+if __name__ == "__main__":
+    main()
