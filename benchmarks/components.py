@@ -8,13 +8,13 @@ from pathlib import Path
 
 import edgetrack
 from edgetrack.cli.comparison import Parser, progress, typed
-from edgetrack.cli.values import whole
 from edgetrack.evaluation.adapters import edgetrack_specs
 from edgetrack.evaluation.clips import find_clips
 from edgetrack.evaluation.markdown import counted, machine_line, micros, table
 from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.plots import new_figure
 from edgetrack.evaluation.results import grouped, results_of, set_score
+from edgetrack.pipeline.values import whole
 from edgetrack.sources.demo import Demo
 from edgetrack.tracking.methods import MAX_COMPONENTS, MIN_COMPONENTS, preset_components
 

@@ -22,12 +22,13 @@ from edgetrack.commands import Command
 from edgetrack.control.bridge import ControlBridge
 from edgetrack.control.server import Server
 from edgetrack.evaluation.markdown import table
+from edgetrack.media.capture import Capture
 from edgetrack.outputs.csv_file import CsvOutput
 from edgetrack.outputs.status import SystemdStatus
 from edgetrack.outputs.udp import UdpOutput
 from edgetrack.pipeline import loop
 from edgetrack.pipeline.track_manager import TrackManager
-from edgetrack.sources.base import CameraDownError, Capture
+from edgetrack.sources.base import CameraDownError
 from edgetrack.sources.demo import Demo
 from edgetrack.system import logs
 

@@ -11,12 +11,12 @@ import numpy as np
 from engine_adapter import EngineAdapter
 
 from edgetrack.cli.comparison import Parser, progress, typed
-from edgetrack.cli.values import whole
 from edgetrack.evaluation.adapters import TrackerSpec
 from edgetrack.evaluation.clips import find_clips
 from edgetrack.evaluation.markdown import counted, table
 from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.results import grouped, results_of, set_score
+from edgetrack.pipeline.values import whole
 from edgetrack.tracking.methods import preset_components
 from edgetrack.tracking.methods.boosted import RECIPES, Recipe, recipe_engine
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import edgetrack
 from edgetrack.cli.comparison import Parser, typed
-from edgetrack.cli.values import whole
 from edgetrack.evaluation.markdown import table
+from edgetrack.pipeline.values import whole
 from edgetrack.sources.demo import Demo
 
 REPEATS = 5

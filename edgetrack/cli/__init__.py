@@ -1,1 +1,1 @@
-"""The `edgetrack` command: its arguments, its settings file and its subcommands."""
+"""The `edgetrack` command. It parses flags and the settings file, calls the other parts, and prints."""

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import edgetrack
-from edgetrack.cli import values
-from edgetrack.cli.settings import DEFINITIONS, Settings, SettingsError, combine, flag
+from edgetrack.cli.config import combine
+from edgetrack.pipeline import values
+from edgetrack.pipeline.settings import DEFINITIONS, Settings, SettingsError, flag
 
 SUBCOMMANDS = {
     "ctl": ("ctl", "see and change the targets of a running edgetrack"),

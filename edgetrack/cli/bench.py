@@ -3,12 +3,12 @@
 import argparse
 
 from edgetrack.cli.comparison import Parser, chosen, chosen_peers, note, progress, typed
-from edgetrack.cli.values import size, whole
 from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.adapters import edgetrack_specs
 from edgetrack.evaluation.bench import Scene, bench_report, time_scene
 from edgetrack.evaluation.formats import INPUTS
 from edgetrack.evaluation.markdown import machine_line
+from edgetrack.pipeline.values import size, whole
 from edgetrack.tracking.methods import DEFAULT_METHOD, METHODS, PRESETS
 
 SWEEP_SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))

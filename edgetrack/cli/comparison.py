@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from edgetrack.cli import arguments
-from edgetrack.cli.settings import SettingsError
-from edgetrack.cli.values import one_of, whole
 from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.adapters import TrackerSpec
 from edgetrack.evaluation.formats import INPUTS
 from edgetrack.evaluation.peers import PEERS, installed_peers, peer_spec
+from edgetrack.pipeline.settings import SettingsError
+from edgetrack.pipeline.values import one_of, whole
 from edgetrack.sources.base import SourceError
 from edgetrack.tracking.methods import DEFAULT_METHOD, MAX_COMPONENTS, METHODS, MIN_COMPONENTS, PRESETS
 

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from edgetrack.cli import values
 from edgetrack.cli.arguments import Parser, shield_negative_boxes
-from edgetrack.cli.settings import checked
 from edgetrack.commands import MAX_ID
 from edgetrack.control import ControlError, access
 from edgetrack.control.client import Client
+from edgetrack.pipeline import values
+from edgetrack.pipeline.settings import checked
 from edgetrack.tracking.target import Target, TargetError
 
 _read_id = values.whole(1, MAX_ID)

@@ -1,24 +1,22 @@
 """`edgetrack eval`: score trackers on a folder of labelled clips."""
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 
 from edgetrack.cli.comparison import Parser, chosen, chosen_peers, note, progress, typed
-from edgetrack.cli.values import whole
 from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.adapters import edgetrack_specs
 from edgetrack.evaluation.clips import find_clips
 from edgetrack.evaluation.cover import COVER
+from edgetrack.evaluation.evaluate import Listener, evaluate_clips
 from edgetrack.evaluation.formats import INPUTS
 from edgetrack.evaluation.markdown import machine_line
 from edgetrack.evaluation.paper import PAPER_PEERS, PAPER_SEEDS, check_paper_clips, paper_tables
-from edgetrack.evaluation.playback import Playback, play_clip
-from edgetrack.evaluation.plots import new_figure, plot_errors, plot_set
-from edgetrack.evaluation.results import RunResult, as_json, results_of, summaries
+from edgetrack.evaluation.pictures import PictureFolders
+from edgetrack.evaluation.results import RunResult, as_json
 from edgetrack.evaluation.score_tables import PER_CLIP, score_tables
 from edgetrack.evaluation.variations import VARIATIONS
-from edgetrack.sources.base import SourceError
+from edgetrack.pipeline.values import whole
 from edgetrack.tracking.methods import DEFAULT_METHOD, METHODS, PRESETS
 
 MAX_SEEDS = 100
@@ -78,53 +76,14 @@ def _evaluate(options: argparse.Namespace) -> int:
     ) + chosen_peers(options, PAPER_PEERS if options.paper else ())
     variations = chosen(options.variations, VARIATIONS, [] if options.cover else ["plain"]) + [COVER] * options.cover
     kinds = chosen(options.input, INPUTS, ["bgr"])
-    if options.plots:
-        new_figure(1, 1)  # Find out now, not after the first clip, that matplotlib is missing.
-    for folder in filter(None, (options.plots, options.sheets)):
-        folder.mkdir(parents=True, exist_ok=True)
-
-    results: list[RunResult] = []
-    for number, clip in enumerate(clips, 1):
-        progress(f"{number}/{len(clips)} {clip.name}")
-        try:
-            playbacks = play_clip(clip, specs, variations, kinds, contact_sheets=bool(options.sheets))
-        except (EvaluationError, SourceError) as error:
-            leave_out(clip.name, error)
-            continue
-        results += results_of(clip.name, playbacks)
-        for playback in playbacks:
-            _note_failures(clip.name, playback)
-            _draw(clip.name, playback, kinds, options.plots, options.sheets)
-
+    pictures = PictureFolders(options.plots, options.sheets)
+    results = evaluate_clips(clips, specs, variations, kinds, pictures, Listener(progress, note, leave_out))
     if results:
         _print(results, options)
-        if options.plots:
-            _plot_sets(results, options.plots)
+        pictures.save_set(results)
     elif not left_out:
         raise EvaluationError(f"no clip in {options.folder} has the labels that {' or '.join(variations)} needs")
     return 1 if left_out else 0
-
-
-def _note_failures(clip: str, playback: Playback) -> None:
-    for run in playback.runs:
-        if run.failure:
-            note(f"{run.spec.name} counts as lost on {clip} ({playback.plan.variation}): {run.failure}")
-
-
-def _draw(clip: str, playback: Playback, kinds: Sequence[str], plots: Path | None, sheets: Path | None) -> None:
-    for kind in kinds:
-        runs = [run for run in playback.runs if run.kind == kind and run.spec.seed == 0]
-        setting = [clip, playback.plan.variation, kind]
-        if plots:
-            plot_errors(", ".join(setting), playback.plan, runs, plots / f"{'-'.join(setting)}-error.png")
-        if sheets and playback.contact_sheet:
-            playback.contact_sheet.save(runs, sheets / f"{'-'.join(setting)}-sheet.png")
-
-
-def _plot_sets(results: list[RunResult], folder: Path) -> None:
-    (folder / "scores.json").write_text(as_json(results) + "\n")
-    for setting, trackers in summaries(results).items():
-        plot_set(", ".join(setting), trackers, folder / "-".join(setting))
 
 
 def _print(results: list[RunResult], options: argparse.Namespace) -> None:

@@ -6,9 +6,9 @@ import signal
 import sys
 
 from edgetrack.cli import arguments, track
-from edgetrack.cli.settings import SettingsError
 from edgetrack.control import ControlError
 from edgetrack.outputs.base import OutputError
+from edgetrack.pipeline.settings import SettingsError
 from edgetrack.sources.base import SourceError
 from edgetrack.system import logs
 
@@ -39,10 +39,4 @@ def _dispatch(argv: list[str]) -> int:
     if argv[0] in arguments.SUBCOMMANDS:
         module = importlib.import_module(f"edgetrack.cli.{arguments.SUBCOMMANDS[argv[0]][0]}")
         return int(module.main(argv[1:]))
-    settings, only_check = arguments.parse(argv)
-    if only_check:
-        track.check(settings)
-        print("The settings are valid.")
-    else:
-        track.run(settings)
-    return 0
+    return track.main(argv)

@@ -10,9 +10,9 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 from edgetrack.commands import MAX_FRAME_GAP_SECONDS, Command, CommandError
 from edgetrack.control.pictures import Picture
+from edgetrack.media.capture import Capture
 from edgetrack.outputs import wire
 from edgetrack.outputs.base import Report
-from edgetrack.sources.base import Capture
 from edgetrack.tracking.target import Target
 
 TIMEOUT_SECONDS = 8.0

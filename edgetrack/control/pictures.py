@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import simplejpeg
 
-from edgetrack.sources.base import Capture
+from edgetrack.media.capture import Capture
 from edgetrack.tracking.frames import YUV420, Frame, planes_of
 
 VIEW_SIDE = 1280

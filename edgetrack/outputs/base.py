@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from edgetrack.commands import Command
-from edgetrack.sources.base import Capture
+from edgetrack.media.capture import Capture
 from edgetrack.tracking.tracker import Result
 
 State: TypeAlias = Literal["no_target", "tracking", "lost", "camera_down"]

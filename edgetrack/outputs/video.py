@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edgetrack.media.containers import is_cut_short
+from edgetrack.media.opencv import load_opencv, name_for_opencv
 from edgetrack.outputs.base import OutputError, Report
 from edgetrack.outputs.new_file import check_new_file
-from edgetrack.sources.containers import is_cut_short
-from edgetrack.sources.footage import load_opencv, name_for_opencv
 from edgetrack.tracking.frames import YUV420, Box, Frame, Pixels, frame_size
 from edgetrack.tracking.tracker import Result
 
@@ -36,8 +36,8 @@ class AnnotatedVideo:
         if path.suffix.lower() not in CODECS:
             raise OutputError(f"cannot write {path}: a video's name must end in one of {', '.join(CODECS)}")
         check_new_file(path, overwrite)
-        self._cv2 = load_opencv()
-        self._path, self._name, self._overwrite = path, name_for_opencv(path), overwrite
+        self._cv2 = load_opencv(OutputError)
+        self._path, self._name, self._overwrite = path, name_for_opencv(path, OutputError), overwrite
         self.rate = rate
         self._writer: Any = None
         self._size = (0, 0)
@@ -116,7 +116,7 @@ def annotate(frame: Frame, annotations: Iterable[Annotation]) -> Pixels:
 
 
 def _even_bgr(frame: Frame) -> Pixels:
-    cv2 = load_opencv()
+    cv2 = load_opencv(OutputError)
     width, height = frame_size(frame)
     plane = np.ascontiguousarray(frame.y if isinstance(frame, YUV420) else frame)
     picture: Pixels = cv2.copyMakeBorder(plane, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
@@ -129,7 +129,7 @@ def _even_bgr(frame: Frame) -> Pixels:
 
 
 def _draw(picture: Pixels, annotation: Annotation, scale: float) -> None:
-    cv2 = load_opencv()
+    cv2 = load_opencv(OutputError)
     result, line = annotation.result, round(scale)
     if len(annotation.blocks) and result.state == "tracking":
         _draw_blocks(picture, annotation.blocks, line)
@@ -153,7 +153,7 @@ def _draw(picture: Pixels, annotation: Annotation, scale: float) -> None:
 
 def _draw_blocks(picture: Pixels, blocks: Sequence[Box], line: int) -> None:
     """Faint, or fifty of them would hide the target. Only the part of the picture that they cover is blended."""
-    cv2 = load_opencv()
+    cv2 = load_opencv(OutputError)
     corners = np.array([_corners(block) for block in blocks])
     left, top = np.maximum(corners.min(axis=(0, 1)) - line, 0)
     right, bottom = np.maximum(corners.max(axis=(0, 1)) + line + 1, 0)

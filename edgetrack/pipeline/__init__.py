@@ -1,1 +1,1 @@
-"""The frame loop, the set of targets that it tracks, and their store."""
+"""A run: its settings, the wiring of its source and outputs, the frame loop, the targets and their store."""

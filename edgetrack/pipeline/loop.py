@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from edgetrack.commands import Command
+from edgetrack.media.capture import Capture
 from edgetrack.outputs.base import Output, Report, State
 from edgetrack.pipeline.track_manager import TrackManager
-from edgetrack.sources.base import CameraDownError, Capture, Source
-from edgetrack.sources.camera import FramePendingError
+from edgetrack.sources.base import CameraDownError, FramePendingError, Source
 from edgetrack.tracking.frames import frame_size
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from edgetrack.acquire import Acquirer
 from edgetrack.commands import MAX_FRAME_GAP_SECONDS, MAX_ID, MAX_TARGETS, Command, CommandError, UnknownTargetError
-from edgetrack.sources.base import Capture
+from edgetrack.media.capture import Capture
 from edgetrack.tracking.frames import Box
 from edgetrack.tracking.target import Target
 from edgetrack.tracking.tracker import Result, Tracker

@@ -13,8 +13,9 @@ import numpy as np
 
 from edgetrack import __version__
 from edgetrack.commands import Command
+from edgetrack.media.capture import Capture
 from edgetrack.recording import records
-from edgetrack.sources.base import Capture, SourceError
+from edgetrack.sources.base import SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, open_file, unreadable
 from edgetrack.tracking.frames import MAX_FRAME_SIDE
 

@@ -1,17 +1,12 @@
 """What every source of frames has in common."""
 
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from edgetrack.tracking.frames import Frame
+from edgetrack.media.capture import Capture
 
-
-class Capture(NamedTuple):
-    """One borrowed frame, valid only inside the `with` block that borrowed it."""
-
-    frame: Frame
-    time: float
-    """Seconds: on the `time.monotonic` clock for a camera, from the first frame for a clip."""
+LONGEST_WAIT = 0.4
+"""Seconds that a live source waits in one `borrow`. Closing can take as long again, and SIGTERM allows one second."""
 
 
 class SourceError(Exception):
@@ -20,6 +15,10 @@ class SourceError(Exception):
 
 class CameraDownError(SourceError):
     """The camera is absent, busy or silent. Borrowing again later may succeed."""
+
+
+class FramePendingError(CameraDownError):
+    """No frame yet, but none is overdue: the camera is starting or slow. Borrow again at once."""
 
 
 class Source(Protocol):

@@ -6,22 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from edgetrack.sources.base import CameraDownError, Capture
+from edgetrack.media.capture import Capture
+from edgetrack.sources.base import LONGEST_WAIT, CameraDownError, FramePendingError
 from edgetrack.sources.camera_device import CAMERA_FAULTS, Device, import_picamera2, reason
 from edgetrack.sources.camera_setup import DEFAULT_RATE, DEFAULT_SIZE, Focus, Options, Setup, configure
 
-# Closing can take another 0.4 s, and SIGTERM must end the process within a second.
-LONGEST_WAIT = 0.4
+__all__ = ["Camera", "FramePendingError"]
+
 # libcamera gives up on a sensor after the longer of one second and five frames.
 SILENT_SECONDS, SILENT_FRAMES = 1.0, 5
 # A Pi holds back its first frames until exposure and white balance have settled.
 START_SECONDS, START_FRAMES = 5.0, 15
 
 _log = logging.getLogger(__name__)
-
-
-class FramePendingError(CameraDownError):
-    """No frame yet, but none is overdue: the camera is starting or slow. Borrow again at once."""
 
 
 class Camera:

@@ -7,9 +7,11 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import cast
 
-from edgetrack.sources import containers
-from edgetrack.sources.base import Capture, SourceError
-from edgetrack.sources.footage import DEFAULT_RATE, check_size, load_opencv, name_for_opencv, open_file
+from edgetrack.media import containers
+from edgetrack.media.capture import Capture
+from edgetrack.media.opencv import load_opencv, name_for_opencv
+from edgetrack.sources.base import SourceError
+from edgetrack.sources.footage import DEFAULT_RATE, check_size, open_file
 from edgetrack.tracking.frames import Pixels
 
 log = logging.getLogger(__name__)
@@ -26,8 +28,8 @@ class Clip:
         with open_file(self._path) as file:
             self.has_times = not containers.is_bare_stream(file)
             self._cut_short = containers.is_cut_short(file)
-        self._cv2 = cv2 = load_opencv()
-        self._video = cv2.VideoCapture(name_for_opencv(self._path), cv2.CAP_FFMPEG)
+        self._cv2 = cv2 = load_opencv(SourceError)
+        self._video = cv2.VideoCapture(name_for_opencv(self._path, SourceError), cv2.CAP_FFMPEG)
         try:
             self._decode_first()
         except SourceError:

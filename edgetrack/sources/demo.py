@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
-from edgetrack.sources.base import Capture
+from edgetrack.media.capture import Capture
 from edgetrack.tracking.frames import Box, Pixels
 
 RATE = 30

@@ -10,8 +10,10 @@ from typing import cast
 
 import numpy as np
 
-from edgetrack.sources.base import Capture, SourceError
-from edgetrack.sources.footage import DEFAULT_RATE, check_size, load_opencv, open_file, unreadable
+from edgetrack.media.capture import Capture
+from edgetrack.media.opencv import load_opencv
+from edgetrack.sources.base import SourceError
+from edgetrack.sources.footage import DEFAULT_RATE, check_size, open_file, unreadable
 from edgetrack.tracking.frames import Pixels
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
@@ -80,7 +82,7 @@ class Images:
 
 
 def _decode(path: Path) -> Pixels:
-    cv2 = load_opencv()
+    cv2 = load_opencv(SourceError)
     try:
         with open_file(path) as file:
             if os.fstat(file.fileno()).st_size > MAX_IMAGE_BYTES:

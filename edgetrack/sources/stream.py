@@ -6,9 +6,10 @@ import time
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from edgetrack.sources.base import CameraDownError, Capture, SourceError
-from edgetrack.sources.camera import LONGEST_WAIT, FramePendingError
-from edgetrack.sources.footage import DEFAULT_RATE, check_size, load_opencv
+from edgetrack.media.capture import Capture
+from edgetrack.media.opencv import load_opencv
+from edgetrack.sources.base import LONGEST_WAIT, CameraDownError, FramePendingError, SourceError
+from edgetrack.sources.footage import DEFAULT_RATE, check_size
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 OPEN_SECONDS = 10.0  # Opening waits for a key frame, and some cameras send few.
@@ -55,7 +56,7 @@ class Stream:
             raise SourceError(f"{self._name} chooses its own size and rate")
         self._address = f"{self._scheme}://{url[2]}" if url else address
         self._size, self._wanted_rate = size, rate
-        self._cv2 = load_opencv()
+        self._cv2 = load_opencv(SourceError)
         self._changed = threading.Condition()
         self._newest: Capture | None = None
         self._fault: SourceError | None = None

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgetrack.sources.base import Capture, SourceError
+from edgetrack.media.capture import Capture
+from edgetrack.sources.base import SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, MAX_SIDE, check_size, open_file, unreadable
 from edgetrack.tracking.frames import YUV420, Frame
 

@@ -136,11 +136,3 @@ def test_the_demo_takes_at_most_10_mb_more_than_numpy_and_loads_nothing_heavy(tm
     argv = ["--demo", "--udp", f"127.0.0.1:{free_port()}", "--output", str(tmp_path / "t.csv")]
     demo = f"import sys; from edgetrack.cli.main import main; assert main({argv}) == 0; assert 'cv2' not in sys.modules"
     assert peak_bytes(demo) - peak_bytes("import numpy") <= 10e6
-
-
-@pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads Linux's process tables")
-def test_the_loop_benchmark_runs_through_its_faults():
-    pytest.importorskip("edgetrack.control.server")
-    printed = output_of(ROOT / "benchmarks" / "frame_loop.py", 800)
-    assert re.search(r"stalled client *\| *[1-9]", printed)
-    assert re.search(r"^\| *800 ", printed, re.MULTILINE)

@@ -2,10 +2,8 @@ import json
 import signal
 import socket
 
-import pytest
 from app_support import PATIENCE_SECONDS, Receiver, free_port, python, report
 
-from edgetrack.cli.listen import SequenceCounter
 from edgetrack.cli.main import main
 from edgetrack.outputs import wire
 
@@ -22,23 +20,6 @@ def listen_to(datagrams, *options):
         out, _ = listener.communicate(timeout=PATIENCE_SECONDS)
     assert listener.returncode == 0
     return out.splitlines()
-
-
-@pytest.mark.parametrize(
-    ("arrivals", "missed", "gaps", "late"),
-    [
-        ([(1, 50), (1, 51), (1, 55), (1, 57)], 4, 2, 0),
-        ([(1, 2**32 - 1), (1, 0)], 0, 0, 0),
-        ([(1, 5), (1, 5), (1, 4), (1, 6)], 0, 0, 2),
-        ([(1, 900), (2, 0), (1, 901), (2, 1)], 0, 0, 0),
-    ],
-    ids=["gaps", "wrap", "late", "two runs"],
-)
-def test_gaps_are_counted_run_by_run(arrivals, missed, gaps, late):
-    counter = SequenceCounter()
-    for run, seq in arrivals:
-        counter.count(run, seq)
-    assert (counter.received, counter.missed, counter.gaps, counter.late) == (len(arrivals), missed, gaps, late)
 
 
 def test_both_forms_are_printed_and_strays_are_only_counted():

@@ -6,7 +6,8 @@ import pytest
 from app_support import ROOT
 
 from edgetrack.cli import arguments
-from edgetrack.cli.settings import DEFINITIONS, MAX_FILE_BYTES, Settings, SettingsError, flag
+from edgetrack.cli.config import MAX_FILE_BYTES
+from edgetrack.pipeline.settings import DEFINITIONS, Settings, SettingsError, flag
 
 SHIPPED = ROOT / "deploy" / "edgetrack.toml"
 

@@ -14,7 +14,7 @@ from edgetrack.evaluation.clips import LabelledClip
 from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.results import results_of
 from edgetrack.evaluation.variations import VARIATIONS
-from edgetrack.sources.base import Capture
+from edgetrack.media.capture import Capture
 
 WIDTH, HEIGHT, BATCH = 120, 60, 8
 

@@ -1,19 +1,15 @@
 import itertools
 import math
 
-import cv2
 import numpy as np
 import pytest
 
 from edgetrack.evaluation.adapters import TrackerSpec
-from edgetrack.evaluation.formats import convert
-from edgetrack.evaluation.markdown import table
 from edgetrack.evaluation.plots import speed_plot, success_plot
 from edgetrack.evaluation.results import RunResult, set_score, summaries
 from edgetrack.evaluation.runs import Run
 from edgetrack.evaluation.score_tables import score_tables
 from edgetrack.evaluation.scores import Curves, Score, curves_of, overlaps, score_run, speed_ratio
-from edgetrack.tracking.frames import frame_size
 
 
 def run_of(boxes):
@@ -99,18 +95,3 @@ def test_the_speed_plot_places_each_timed_tracker_and_keeps_close_names_apart():
     assert names["peer"].xy == pytest.approx((10, 0.2))
     boxes = [text.get_window_extent() for text in names.values()]
     assert not any(first.overlaps(second) for first, second in itertools.combinations(boxes, 2))
-
-
-def test_a_clip_name_stays_text_in_a_table():
-    assert table("t", ["clip"], [["a|<b>\n"]]).splitlines()[-1] == r"| a\|\<b>? |"
-
-
-def test_conversions_agree_with_opencv_and_take_odd_sizes():
-    colours = np.random.default_rng(0).integers(0, 256, (8, 9, 3), np.uint8)
-    bgr = colours.repeat(2, 0).repeat(2, 1)[:-1, :-1]
-    planes = convert(bgr, "yuv420")
-    assert frame_size(planes) == (17, 15)
-    ours = np.dstack([planes.y[::2, ::2], planes.v, planes.u])
-    np.testing.assert_allclose(ours.astype(int), cv2.cvtColor(colours, cv2.COLOR_BGR2YCrCb), atol=1)
-    np.testing.assert_array_equal(convert(bgr, "grey"), planes.y)
-    np.testing.assert_array_equal(convert(bgr, "grey", for_peer=True), np.dstack([planes.y] * 3))

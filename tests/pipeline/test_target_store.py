@@ -9,10 +9,10 @@ from control_support import scene
 
 import edgetrack
 from edgetrack.commands import Command
+from edgetrack.media.capture import Capture
 from edgetrack.pipeline import target_store
 from edgetrack.pipeline.target_store import TargetSaver, TargetStore
 from edgetrack.pipeline.track_manager import TrackManager
-from edgetrack.sources.base import Capture
 
 CHOICE, VIEW = [(40, 60, 40, 40)], [False, False]
 

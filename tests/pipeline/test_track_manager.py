@@ -5,8 +5,8 @@ from control_support import scene
 import edgetrack
 from edgetrack import acquire
 from edgetrack.commands import MAX_ID, Command, CommandError
+from edgetrack.media.capture import Capture
 from edgetrack.pipeline.track_manager import TrackManager
-from edgetrack.sources.base import Capture
 
 PLACES = [(10 + 75 * column, 30 + 110 * row) for row in range(2) for column in range(4)]
 

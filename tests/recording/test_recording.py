@@ -14,12 +14,13 @@ from footage_support import SCENE, contents, play
 
 from edgetrack import YUV420
 from edgetrack.commands import Command
+from edgetrack.media.capture import Capture
 from edgetrack.outputs.base import OutputError
+from edgetrack.pipeline.replay import open_replay
 from edgetrack.recording import records, writer
 from edgetrack.recording.reader import Recording
 from edgetrack.recording.writer import Recorder
-from edgetrack.sources.base import Capture, SourceError
-from edgetrack.sources.replay import open_replay
+from edgetrack.sources.base import SourceError
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "demo-version-1.etrec"
 SETTINGS = {"method": "fields", "seed": 2**64 - 1, "note": "é"}

@@ -16,10 +16,10 @@ from app_support import PATIENCE_SECONDS, output_of, wait_until, write_clip
 from footage_support import SCENE, difference, encode
 
 from edgetrack.cli.main import main
+from edgetrack.pipeline.replay import open_replay
 from edgetrack.sources import stream
 from edgetrack.sources.base import CameraDownError, SourceError
 from edgetrack.sources.camera import FramePendingError
-from edgetrack.sources.replay import open_replay
 
 cv2 = pytest.importorskip("cv2")
 
@@ -142,7 +142,7 @@ def test_a_stream_reports_a_fault_and_comes_back(tmp_path, monkeypatch, scheme, 
 def test_a_refused_password_is_printed_by_nobody(scheme, handler):
     # The source is opened before this file is loaded, so that edgetrack is the first to import OpenCV.
     program = (
-        "import os, runpy, sys; os.dup2(1, 2); from edgetrack.sources.replay import open_replay\n"
+        "import os, runpy, sys; os.dup2(1, 2); from edgetrack.pipeline.replay import open_replay\n"
         f"source = open_replay(sys.argv[1]); print(runpy.run_path({__file__!r})['outcome'](source)); source.close()"
     )
     with serving(handler, b"") as server:

@@ -2,20 +2,21 @@
 
 import contextlib
 import logging
-import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from edgetrack.cli.settings import TRACKER_KEYS, Settings, SettingsError, flag
 from edgetrack.control import ControlError
 from edgetrack.outputs.base import Output, OutputError
 from edgetrack.outputs.csv_file import STANDARD_OUTPUT, CsvOutput
 from edgetrack.outputs.progress import ProgressBar
 from edgetrack.outputs.status import SystemdStatus, TerminalStatus
 from edgetrack.outputs.udp import UdpOutput
+from edgetrack.pipeline.monitors import DemoScore
+from edgetrack.pipeline.settings import TRACKER_KEYS, Settings
 from edgetrack.pipeline.track_manager import TrackManager
+from edgetrack.sources.demo import Demo
 
 if TYPE_CHECKING:
     from edgetrack.control.bridge import ControlBridge
@@ -26,41 +27,19 @@ log = logging.getLogger(__name__)
 _Output = TypeVar("_Output", bound=Output)
 
 
-def check_paths(settings: Settings) -> None:
-    """Refuse an output that would replace an input or another output."""
-    taken = [(path, "a target to load") for path in settings.load]
-    if isinstance(settings.replay, Path):
-        taken.append((settings.replay, "the clip itself"))
-    for key in ("output", "video", "record"):
-        path = getattr(settings, key)
-        if path == STANDARD_OUTPUT and key != "output":
-            raise SettingsError(f"{flag(key)} cannot go to standard output: name a file")
-        if path and path != STANDARD_OUTPUT:
-            for other, what in taken:
-                if _same_file(path, other):
-                    raise SettingsError(f"{flag(key)} {path} is {what}: choose another name")
-            taken.append((path, f"also the file of {flag(key)}"))
-
-
-def _same_file(one: Path, other: Path) -> bool:
-    try:
-        return one.samefile(other)
-    except OSError:
-        return os.path.realpath(one) == os.path.realpath(other)
-
-
 class RunOutputs(contextlib.ExitStack):
-    """The outputs of one run, in the order added, which should be that of their urgency. Closing it closes them."""
+    """The outputs of one run. They get each report in the order added, so add the most urgent first."""
 
     def __init__(self, notify_socket: str | None) -> None:
         super().__init__()
         self._notify_socket = notify_socket
-        self.outputs: list[Output] = []
+        self.in_order: list[Output] = []
         self.recorder: Recorder | None = None
+        self.demo_score: DemoScore | None = None
 
     def add(self, output: _Output) -> _Output:
         self.callback(output.close)
-        self.outputs.append(output)
+        self.in_order.append(output)
         return output
 
     def add_results(self, settings: Settings, live: bool) -> None:
@@ -92,6 +71,9 @@ class RunOutputs(contextlib.ExitStack):
             self.add(SystemdStatus(self._notify_socket))
         elif sys.stderr.isatty() and settings.output != STANDARD_OUTPUT:
             self.add(ProgressBar(frames) if is_clip else TerminalStatus())
+
+    def add_demo_score(self, demo: Demo) -> None:
+        self.demo_score = self.add(DemoScore(demo))
 
     def add_page(self, address: tuple[str, int], folder: Path | None, pausable: bool, paused: bool) -> "ControlBridge":
         try:

@@ -9,9 +9,9 @@ from app_support import frames_of, write_clip
 from footage_support import SCENE, contents, difference, encode, ffmpeg, play
 
 from edgetrack import YUV420
+from edgetrack.pipeline.replay import open_replay
 from edgetrack.sources import footage
 from edgetrack.sources.base import SourceError
-from edgetrack.sources.replay import open_replay
 
 cv2 = pytest.importorskip("cv2")
 

@@ -6,10 +6,11 @@ import re
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from edgetrack.media.capture import Capture
 from edgetrack.recording.reader import Recording
 from edgetrack.recording.records import FAMILY
 from edgetrack.sources import yuv
-from edgetrack.sources.base import Capture, SourceError
+from edgetrack.sources.base import SourceError
 from edgetrack.sources.clip import Clip
 from edgetrack.sources.footage import DEFAULT_RATE, MAX_RATE, MIN_RATE, Footage, open_file
 from edgetrack.sources.images import Images

@@ -1,49 +1,25 @@
-"""`edgetrack eval`, `edgetrack bench` and the benchmark scripts, run whole on generated clips."""
+"""`edgetrack eval` and `edgetrack bench`, run whole on generated clips."""
 
 import json
-import runpy
 import sys
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from evaluation_support import rows, write_labelled_clip
 
 import edgetrack
 from edgetrack.cli import bench, evaluate
-from edgetrack.evaluation.adapters import PeerError
-from edgetrack.evaluation.peers import OpenCvAdapter
-from edgetrack.evaluation.runs import owned_frames
-from edgetrack.sources.demo import Demo
 
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 DEFAULT = edgetrack.DEFAULT_METHOD
-
-
-def write_clip(folder, name, frames):
-    demo = Demo(size=(160, 120), frames=frames, target=(32, 32))
-    video = cv2.VideoWriter(str(folder / f"{name}.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (160, 120))
-    lines = []
-    for frame, _ in owned_frames(demo):
-        video.write(frame)
-        lines.append(",".join(map(str, demo.box)))
-    video.release()
-    (folder / f"{name}.txt").write_text("\n".join(lines))
 
 
 @pytest.fixture(scope="module")
 def clips(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
-    write_clip(folder, "david", 60)
-    write_clip(folder, "girl", 5)
+    write_labelled_clip(folder, "david", 60)
+    write_labelled_clip(folder, "girl", 5)
     return str(folder)
-
-
-def rows(output, title):
-    """The rows of the first table whose title starts so, each as {column: cell}."""
-    lines = output.split(f"### {title}")[1].split("\n\n")[1].splitlines()
-    header, _, *body = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
-    return [dict(zip(header, row, strict=True)) for row in body]
 
 
 def test_eval_scores_every_tracker_input_and_variation(clips, capsys):
@@ -97,7 +73,7 @@ def test_paper_table_stands_beside_the_published_figures_with_pictures(clips, tm
 
 def test_a_bad_clip_is_named_and_the_rest_are_scored(tmp_path, capsys):
     for name in ("good", "short", "outside"):
-        write_clip(tmp_path, name, 5)
+        write_labelled_clip(tmp_path, name, 5)
     (tmp_path / "short.txt").write_text("10,10,30,30\n")
     (tmp_path / "outside.txt").write_text("500,10,30,30\n" * 5)
     assert evaluate.main([str(tmp_path)]) == 1
@@ -130,23 +106,6 @@ def test_a_mistake_gets_one_line(clips, capsys, command, arguments, message):
     assert message in errors
 
 
-def test_a_peer_gets_a_whole_box_inside_the_frame_and_keeps_it_while_lost():
-    class Blind:
-        def init(self, frame, box):
-            given.append(box)
-
-        def update(self, frame):
-            return False, (0, 0, 0, 0)
-
-    given, frame = [], np.zeros((40, 40, 3), np.uint8)
-    adapter = OpenCvAdapter(Blind, cv2.error)
-    adapter.start(frame, (-3.2, 30.4, 20, 20), 0)
-    assert given == [(0, 30, 17, 10)]
-    assert adapter.step(frame, 0)[:2] == ((-3.2, 30.4, 20, 20), True)
-    with pytest.raises(PeerError, match="at least 6 pixels"):
-        adapter.start(frame, (5, 5, 3, 3), 0)
-
-
 def test_bench_times_frames_and_stages_without_opencv(capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
     options = "--size 160x120,64x48 --box 24,50 --frames 10 --preset fast --peers all"
@@ -163,19 +122,3 @@ def test_bench_times_frames_and_stages_without_opencv(capsys, monkeypatch):
     assert [row["input"] for row in stages] == ["bgr", "grey", "yuv420"] * 3
     assert all(float(row["kB"]) > 0 and float(row["AUC"]) > 0.5 for row in frames)
     assert all(float(row["sum"]) > 0 for row in stages)
-
-
-def test_components_script_writes_its_table_and_plot(clips, tmp_path, capsys):
-    main = runpy.run_path(str(BENCHMARKS / "components.py"))["main"]
-    assert main([clips, str(tmp_path / "plot.png"), "--components", "100,8", "--seeds", "1"]) == 0
-    table = rows(capsys.readouterr().out, f"{DEFAULT} on 2 clips")
-    assert [row["components"] for row in table] == ["8", "100"]
-    assert cv2.imread(str(tmp_path / "plot.png")).std() > 0
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the script reads /proc")
-def test_memory_script_measures_the_demo_and_a_long_run(capsys):
-    assert runpy.run_path(str(BENCHMARKS / "memory.py"))["main"](["--frames", "200"]) == 0
-    output = capsys.readouterr().out
-    assert float(rows(output, "Peak")[-1]["MB"]) > 0
-    assert [int(row["frame"]) for row in rows(output, "Resident")] == list(range(20, 201, 20))

@@ -1,0 +1,141 @@
+"""Build the source, the track manager and the loop that the settings ask for."""
+
+import functools
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edgetrack import acquire
+from edgetrack.commands import Command
+from edgetrack.pipeline.loop import Loop
+from edgetrack.pipeline.monitors import NoTargetHint
+from edgetrack.pipeline.run_outputs import RunOutputs
+from edgetrack.pipeline.settings import TRACKER_KEYS, Settings, SettingsError, as_recorded, flag
+from edgetrack.pipeline.target_store import TargetSaver, TargetStore
+from edgetrack.pipeline.track_manager import CommandLog, TrackManager
+from edgetrack.sources.camera import Camera
+from edgetrack.sources.demo import Demo
+from edgetrack.sources.stream import Stream, public_name
+from edgetrack.tracking.target import Target, TargetError
+from edgetrack.tracking.tracker import Tracker
+
+if TYPE_CHECKING:
+    from edgetrack.pipeline.replay import Replay
+
+log = logging.getLogger(__name__)
+
+
+def open_source(settings: Settings) -> "Camera | Stream | Replay | Demo":
+    if settings.camera is not None:
+        return Camera(settings.camera, **settings.camera_options())
+    if settings.replay:
+        from edgetrack.pipeline.replay import open_replay
+
+        options = {key: getattr(settings, key) for key in ("start", "end", "rate", "size", "stride")}
+        return open_replay(settings.replay, **options)
+    frames = settings.frames or (sys.maxsize if settings.web else None)
+    return Demo(frames=frames) if frames else Demo()
+
+
+def build_loop(
+    settings: Settings,
+    source: "Camera | Stream | Replay | Demo",
+    outputs: RunOutputs,
+    stop: threading.Event,
+    service: bool,
+) -> tuple[Loop, Tracker]:
+    """Return the loop, and a tracker like those that it will use."""
+    live = isinstance(source, Camera | Stream)
+    clip = None if isinstance(source, Camera | Stream | Demo) else source
+    if recording := clip.recording if clip else None:
+        _explain_flags(settings)
+        settings = as_recorded(settings, recording.settings)
+    new_tracker = functools.partial(Tracker, settings.method, settings.preset, settings.components, settings.seed)
+
+    outputs.add_results(settings, live)
+    if settings.record:
+        outputs.add_recorder(settings.record, settings, live)
+    length = clip.frames if clip else None
+    outputs.add_status(settings, bool(clip), length and min(length, settings.frames or length))
+    initial = initial_commands(settings)
+    if isinstance(source, Demo) and not (initial or settings.acquire):
+        initial = [Command("add", box=source.box, origin="settings")]
+        outputs.add_demo_score(source)
+    store = _target_store(settings) if live else None
+    resumed = store.load() if store else []
+    last_id = max(store.last_id, *(command.id or 0 for command in resumed)) if store and resumed else 0
+    manager = _track_manager(settings, new_tracker, resumed or initial, last_id, recording)
+    if store:
+        outputs.add(TargetSaver(store, manager))
+    if settings.video and not isinstance(source, Camera):
+        outputs.add_video(settings.video, settings, lambda: source.rate, manager)
+
+    bridge, idle = None, not (resumed or initial or settings.acquire or recording)
+    if settings.web:
+        pausable = not (live or service)  # A clip with nothing to follow waits for its first box.
+        bridge = outputs.add_page(settings.web, _state_directory(settings), pausable, pausable and idle)
+    elif idle:
+        outputs.add(NoTargetHint())
+    loop = Loop(
+        source,
+        manager,
+        outputs.in_order,
+        stop,
+        live=live,
+        realtime=settings.realtime or bool(bridge),
+        service=service,
+        remote=bridge,
+        first_frame=clip.start if clip else 0,
+        origin=clip.origin if clip else 0.0,
+    )
+    return loop, new_tracker()
+
+
+def _explain_flags(settings: Settings) -> None:
+    """Say which flags a recording overrides, and which override the recording."""
+    if ignored := [flag(key) for key in ("box", "load", "acquire") if key in settings.flags]:
+        names = " and ".join(ignored)
+        log.warning("a recording brings its own targets: ignoring %s. With --start 1 it plays as plain video", names)
+    if changed := [flag(key) for key in TRACKER_KEYS if key in settings.flags]:
+        log.info("with %s, the boxes may differ from those that were sent", " and ".join(changed))
+
+
+def initial_commands(settings: Settings) -> list[Command]:
+    """The commands that start the targets of `box` and `load`."""
+    try:
+        targets = [Target.load(path).to_bytes() for path in settings.load]
+    except TargetError as error:
+        raise SettingsError(str(error)) from None
+    except OSError as error:
+        raise SettingsError(f"cannot read {error.filename}: {error.strerror}") from None
+    added = [Command("add", box=box, origin="settings") for box in settings.box]
+    return added + [Command("load", target=target, origin="settings") for target in targets]
+
+
+def _track_manager(
+    settings: Settings,
+    new_tracker: Callable[[], Tracker],
+    initial: list[Command],
+    last_id: int,
+    command_log: CommandLog | None,
+) -> TrackManager:
+    if settings.acquire == "motion":
+        return TrackManager(new_tracker, initial, acquire.Motion(), acquire.LONG_LOSS, last_id)
+    return TrackManager(
+        new_tracker, initial, acquire.Centre() if settings.acquire else None, None, last_id, command_log
+    )
+
+
+def _target_store(settings: Settings) -> TargetStore | None:
+    folder = _state_directory(settings)
+    view: list[object] = [public_name(str(settings.replay))] if settings.replay else [settings.hflip, settings.vflip]
+    return TargetStore(folder, [*settings.box, *map(str, settings.load)], view) if folder else None
+
+
+def _state_directory(settings: Settings) -> Path | None:
+    folder = settings.state_directory or os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
+    return Path(folder) if folder else None
