@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from edgetrack.evaluation.labels import LabelledClip, check_count, find_clips
 from numpy.typing import NDArray
 
 from edgetrack import YUV420
+from edgetrack.evaluation.clips import LabelledClip, check_count, find_clips
 from edgetrack.evaluation.playback import open_footage
 from edgetrack.evaluation.runs import owned_frames
 
