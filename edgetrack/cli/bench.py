@@ -49,7 +49,7 @@ def _bench(options: argparse.Namespace) -> int:
     scenes = [Scene(frame, side) for frame in sizes for side in sides if side <= min(frame)]
     for side in options.box or [min(sides)]:
         if all(scene.box_side != side for scene in scenes):
-            raise EvaluationError(f"a box of {side} pixels fits none of the frames; change --box or --size")
+            raise EvaluationError(f"a box of {side} pixels fits none of the frames", "change --box or --size")
     presets = chosen(options.preset, PRESETS, () if options.components or options.sweep else PRESETS)
     specs = edgetrack_specs(chosen(options.method, METHODS, [DEFAULT_METHOD]), presets, options.components)
     specs += chosen_peers(options)

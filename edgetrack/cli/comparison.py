@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from edgetrack.cli import arguments
-from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.adapters import TrackerSpec
 from edgetrack.evaluation.formats import INPUTS
 from edgetrack.evaluation.peers import PEERS, installed_peers, peer_spec
 from edgetrack.pipeline.settings import SettingsError
 from edgetrack.pipeline.values import one_of, whole
-from edgetrack.sources.base import SourceError
+from edgetrack.system.errors import EdgetrackError
 from edgetrack.tracking.methods import DEFAULT_METHOD, MAX_COMPONENTS, METHODS, MIN_COMPONENTS, PRESETS
 
 Item = TypeVar("Item")
@@ -41,7 +40,7 @@ class Parser(arguments.Parser):
             return command(self.parse_args(argv))
         except BrokenPipeError:
             raise
-        except (SettingsError, EvaluationError, SourceError, OSError) as error:
+        except (EdgetrackError, OSError) as error:
             note(f"{self.prog}: {error}")
             return 2 if isinstance(error, SettingsError) else 1
 

@@ -35,7 +35,7 @@ def combine(flags: dict[str, object], file: Path | None) -> Settings:
     chosen = stored | given
     sources = _sources(chosen)
     if not sources and file:
-        raise SettingsError(f"{file} names no source: add camera = 0, or give --camera, --replay PATH or --demo")
+        raise SettingsError(f"{file} names no source", "add camera = 0, or give --camera, --replay PATH or --demo")
     if not sources:
         raise SettingsError("choose a source: --camera, --replay PATH or --demo")
     if len(sources) > 1:
@@ -81,7 +81,7 @@ def _parse(file: Path) -> dict[str, Any]:
     except OSError as error:
         raise SettingsError(f"cannot read {file}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise SettingsError(f"{file} is not UTF-8 text: save it as UTF-8") from error
+        raise SettingsError(f"{file} is not UTF-8 text", "save it as UTF-8") from error
     except RecursionError as error:
         raise SettingsError(f"{file} has lists nested too deeply") from error
     except ValueError as error:

@@ -85,7 +85,7 @@ def main(argv: list[str]) -> int:
 def _act(server: access.Access, options: argparse.Namespace) -> None:
     client = Client(server)
     if options.action in ("snapshot", "save") and os.path.isfile(options.file) and not options.overwrite:
-        raise ControlError(f"{options.file} already exists: choose another name, or add --overwrite")
+        raise ControlError(f"{options.file} already exists", "choose another name, or add --overwrite")
     match options.action:
         case "url":
             print(server.url)

@@ -6,11 +6,9 @@ import signal
 import sys
 
 from edgetrack.cli import arguments, track
-from edgetrack.control import ControlError
-from edgetrack.outputs.base import OutputError
 from edgetrack.pipeline.settings import SettingsError
-from edgetrack.sources.base import SourceError
 from edgetrack.system import logs
+from edgetrack.system.errors import EdgetrackError
 
 FAILED, BAD_SETTINGS = 1, 2
 
@@ -21,7 +19,7 @@ def main(argv: list[str] | None = None) -> int:
             status = _dispatch(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
         return status
-    except (SettingsError, SourceError, OutputError, ControlError) as error:
+    except EdgetrackError as error:
         print(f"edgetrack: {error}", file=sys.stderr)
         return BAD_SETTINGS if isinstance(error, SettingsError) else FAILED
     except KeyboardInterrupt:

@@ -1,5 +1,7 @@
 """The page, its HTTP API and the API's client. docs/control.md describes them."""
 
+from edgetrack.system.errors import EdgetrackError
 
-class ControlError(Exception):
-    """The server cannot start, or a request failed. The message is one line that says what to do."""
+
+class ControlError(EdgetrackError):
+    """The server cannot start, or a request failed."""

@@ -82,12 +82,12 @@ def find(folder: Path | None = None, port: int | None = None) -> Access:
         except FileNotFoundError:
             continue
         except PermissionError:
-            raise ControlError(f"only its owner can read the token in {place}: run this with sudo") from None
+            raise ControlError(f"only its owner can read the token in {place}", "run this with sudo") from None
         except (OSError, ValueError) as error:
             raise ControlError(f"cannot read the token in {place}: {error}") from None
         if len(running) > 1:
             ports = " or ".join(str(access.port) for access in running)
-            raise ControlError(f"several are running: choose one with --port {ports}")
+            raise ControlError("several are running", f"choose one with --port {ports}")
         if running:
             return running[0]
     raise ControlError("found no running edgetrack with --web; for one elsewhere, give --url or --state-directory")

@@ -45,8 +45,7 @@ def check(camera: Camera) -> Iterator[Finding]:
         with closing(camera):
             sample = _sample(camera)
     except SourceError as error:
-        seen, _, fix = str(error).rpartition(": ")  # Each of the camera's errors ends with what to do.
-        yield Finding("FAIL", topic, seen, fix)
+        yield Finding("FAIL", topic, error.problem, error.hint)
         return
     setup = camera.setup
     assert setup

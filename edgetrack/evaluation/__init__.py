@@ -1,5 +1,7 @@
 """Measure trackers: accuracy on labelled clips, and speed on generated scenes."""
 
+from edgetrack.system.errors import EdgetrackError
 
-class EvaluationError(Exception):
-    """The measurement cannot run as asked. The message is one line that names the cause."""
+
+class EvaluationError(EdgetrackError):
+    """The measurement cannot run as asked."""

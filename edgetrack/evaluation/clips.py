@@ -38,7 +38,7 @@ SkipClip: TypeAlias = Callable[[str, Exception], None]
 def find_clips(folder: Path, names: Sequence[str] = (), leave_out: SkipClip | None = None) -> list[LabelledClip]:
     """Every clip in the folder, or only those in `names`. A faulty one goes to `leave_out`, or else raises."""
     if not folder.is_dir():
-        raise EvaluationError(f"{folder} is not a folder; give the folder that holds the clips and their labels")
+        raise EvaluationError(f"{folder} is not a folder", "give the folder that holds the clips and their labels")
     found: dict[str, list[_Found]] = {}
     for entry in _search(folder, 0):
         found.setdefault(entry.name, []).append(entry)
@@ -53,7 +53,7 @@ def find_clips(folder: Path, names: Sequence[str] = (), leave_out: SkipClip | No
             raise EvaluationError(f"{folder} has no clip named {name}; it has {known}")
         first, *others = found[name]
         if others:
-            raise EvaluationError(f"{first.place} and {others[0].place} are both named {name}; score them separately")
+            raise EvaluationError(f"{first.place} and {others[0].place} are both named {name}", "score them separately")
         check_not_withheld(first.place)
 
     clips = []
@@ -74,8 +74,8 @@ def check_count(clip: LabelledClip, frames: int) -> None:
     if frames != len(clip.labels):
         footage = clip.footage.name if isinstance(clip.footage, Path) else clip.footage.describe()
         raise EvaluationError(
-            f"{clip.label_file} has {len(clip.labels)} labels but {footage} has {frames} frames; "
-            "give one line per frame, with nan for a frame that has no label"
+            f"{clip.label_file} has {len(clip.labels)} labels but {footage} has {frames} frames",
+            "give one line per frame, with nan for a frame that has no label",
         )
 
 
@@ -113,6 +113,6 @@ def _own_clip(stem: Path, footage: list[Path], label_files: list[Path]) -> Label
         raise EvaluationError(f"the clip {stem.name} has no label file: {stem}.txt is missing")
     for paths, kind in ((footage, "video"), (label_files, "label file")):
         if len(paths) > 1:
-            raise EvaluationError(f"{paths[0]} and {paths[1].name} could each be the clip's {kind}; keep one")
+            raise EvaluationError(f"{paths[0]} and {paths[1].name} could each be the clip's {kind}", "keep one")
     frames = ImageFolder(footage[0]) if footage[0].is_dir() else footage[0]
     return LabelledClip(stem.name, frames, label_files[0], read_labels(label_files[0]))

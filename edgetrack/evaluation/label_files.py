@@ -38,7 +38,7 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise EvaluationError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        raise EvaluationError(f"{path} is not UTF-8 text", "save it as UTF-8") from None
 
 
 def read_labels(path: Path, published: bool = False) -> Boxes:
@@ -70,10 +70,10 @@ def read_labels(path: Path, published: bool = False) -> Boxes:
             raise EvaluationError(f"{path}, line {number}: {error}; got {line.strip()[:60]!r}") from None
     if list(commas) == [True]:
         raise EvaluationError(
-            f"{path}, {commas[True]} could have a decimal comma or a thousands separator; use a point or neither"
+            f"{path}, {commas[True]} could have a decimal comma or a thousands separator", "use a point or neither"
         )
     if commas and point:
-        raise EvaluationError(f"{path}, {point} has a point, but the file has decimal commas; use one or the other")
+        raise EvaluationError(f"{path}, {point} has a point, but the file has decimal commas", "use one or the other")
     labels = np.array(boxes, np.float64).reshape(-1, 4)
     if not len(labelled(labels)):
         raise EvaluationError(f"{path} labels no frame; it needs one line of x,y,w,h per frame")

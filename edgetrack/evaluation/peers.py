@@ -71,8 +71,8 @@ def peer_spec(name: str, nano_models: Path | None = None) -> TrackerSpec:
         create = operator.attrgetter(_FACTORIES[name])(cv2)
     except (ImportError, AttributeError):
         raise EvaluationError(
-            f"the peer {name} is not installed: it comes with opencv-contrib-python-headless, "
-            "which replaces opencv-python-headless"
+            f"the peer {name} is not installed",
+            "it comes with opencv-contrib-python-headless, which replaces opencv-python-headless",
         ) from None
     cv2.setNumThreads(1)
     if name == "nano":
@@ -99,7 +99,7 @@ def installed_peers(names: Sequence[str], nano_models: Path | None, note: Callab
 
 def _nano_files(folder: Path | None) -> list[str]:
     if folder is None:
-        raise EvaluationError("the peer nano needs its model files: give their folder with --nano-models")
+        raise EvaluationError("the peer nano needs its model files", "give their folder with --nano-models")
     files = []
     for pattern in ("*backbone*.onnx", "*head*.onnx"):
         matches = list(folder.glob(pattern))

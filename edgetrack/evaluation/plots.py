@@ -33,7 +33,7 @@ def new_figure(width: float, height: float) -> "Figure":
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise EvaluationError("plots need matplotlib: pip install matplotlib") from None
+        raise EvaluationError("plots need matplotlib", "pip install matplotlib") from None
     return Figure(figsize=(width, height), dpi=130, layout="constrained")
 
 

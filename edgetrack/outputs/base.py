@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from edgetrack.commands import Command
 from edgetrack.media.capture import Capture
+from edgetrack.system.errors import EdgetrackError
 from edgetrack.tracking.tracker import Result
 
 State: TypeAlias = Literal["no_target", "tracking", "lost", "camera_down"]
@@ -29,8 +30,8 @@ class Report(NamedTuple):
     """What the trackers were given. It is lent for the call to `send` alone: to keep it, copy it."""
 
 
-class OutputError(Exception):
-    """An output cannot work as set up. The message is one line that says what to do."""
+class OutputError(EdgetrackError):
+    """An output cannot work as set up."""
 
 
 class Output(Protocol):

@@ -34,9 +34,9 @@ class CsvOutput:
         if path == STANDARD_OUTPUT or (os.path.exists(path) and not os.path.isfile(path)):
             self._mode = "wb"  # A pipe or a device holds nothing to lose.
         if self._mode == "xb" and os.path.lexists(path):
-            raise OutputError(f"{path} already exists: choose another name, or add --overwrite")
+            raise OutputError(f"{path} already exists", "choose another name, or add --overwrite")
         if existing != "append" and (os.path.isdir(path) or not os.access(path.parent, os.X_OK)):
-            raise OutputError(f"cannot write {path}: name a file in a folder that exists")
+            raise OutputError(f"cannot write {path}", "name a file in a folder that exists")
         self._file: io.FileIO | None = None
         self._header = HEADER
         self._rows: list[bytes] = []
@@ -88,7 +88,7 @@ class CsvOutput:
         if file.readable() and (size := file.tell()):
             if not HEADER.startswith(os.pread(file.fileno(), len(HEADER), 0)):
                 file.close()
-                raise OutputError(f"{self._path} is not a table that edgetrack wrote: choose another name")
+                raise OutputError(f"{self._path} is not a table that edgetrack wrote", "choose another name")
             # A power cut may have left half a row.
             tail = os.pread(file.fileno(), _TAIL_BYTES, max(size - _TAIL_BYTES, 0))
             if file.seek(file.truncate(size - len(tail.rpartition(b"\n")[2]))):

@@ -34,7 +34,7 @@ class AnnotatedVideo:
 
     def __init__(self, path: Path, rate: float, overwrite: bool = False) -> None:
         if path.suffix.lower() not in CODECS:
-            raise OutputError(f"cannot write {path}: a video's name must end in one of {', '.join(CODECS)}")
+            raise OutputError(f"cannot write {path}", f"a video's name must end in one of {', '.join(CODECS)}")
         check_new_file(path, overwrite)
         self._cv2 = load_opencv(OutputError)
         self._path, self._name, self._overwrite = path, name_for_opencv(path, OutputError), overwrite

@@ -107,10 +107,12 @@ def _open_footage(path: Path, size: tuple[int, int] | None, stride: int | None) 
             head = file.read(len(FAMILY))
         if path.suffix.lower() in _RAW_SUFFIXES and not head.startswith((FAMILY, yuv.Y4M_SIGNATURE)):
             if size is None:
-                raise SourceError(f"{path} is raw YUV420, which does not say its size: add --size WIDTHxHEIGHT")
+                raise SourceError(f"{path} is raw YUV420, which does not say its size", "add --size WIDTHxHEIGHT")
             return yuv.open_raw(path, size, stride)
     if size or stride is not None:
-        raise SourceError(f"{path} has its own size: a size and stride are for raw files ({', '.join(_RAW_SUFFIXES)})")
+        raise SourceError(
+            f"{path} has its own size", f"a size and stride are for raw files ({', '.join(_RAW_SUFFIXES)})"
+        )
     if not head:
         return Images(path)
     if FAMILY.startswith(head):

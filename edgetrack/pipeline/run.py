@@ -77,11 +77,11 @@ def _check_paths(settings: Settings) -> None:
     for key in ("output", "video", "record"):
         path = getattr(settings, key)
         if path == STANDARD_OUTPUT and key != "output":
-            raise SettingsError(f"{flag(key)} cannot go to standard output: name a file")
+            raise SettingsError(f"{flag(key)} cannot go to standard output", "name a file")
         if path and path != STANDARD_OUTPUT:
             for other, what in taken:
                 if _same_file(path, other):
-                    raise SettingsError(f"{flag(key)} {path} is {what}: choose another name")
+                    raise SettingsError(f"{flag(key)} {path} is {what}", "choose another name")
             taken.append((path, f"also the file of {flag(key)}"))
 
 

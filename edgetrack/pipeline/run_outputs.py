@@ -82,8 +82,9 @@ class RunOutputs(contextlib.ExitStack):
             from edgetrack.control.server import Server
         except ModuleNotFoundError as error:
             raise ControlError(
-                f"--web needs {error.name}: run `pip install waitress simplejpeg`, "
-                "or on a Pi `sudo apt install python3-waitress python3-simplejpeg`"
+                f"--web needs {error.name}",
+                "run `pip install waitress simplejpeg`, "
+                "or on a Pi `sudo apt install python3-waitress python3-simplejpeg`",
             ) from None
         bridge = ControlBridge(pausable, paused)
         self.callback(Server(bridge, address, folder or access.user_folder(), bool(self._notify_socket)).close)

@@ -11,6 +11,7 @@ from edgetrack.outputs.wire import ENCODERS
 from edgetrack.pipeline import values
 from edgetrack.sources.camera_setup import DEFAULT_RATE, DEFAULT_SIZE
 from edgetrack.sources.footage import MAX_RATE, MIN_RATE
+from edgetrack.system.errors import EdgetrackError
 from edgetrack.tracking import methods
 from edgetrack.tracking.frames import Box
 
@@ -19,8 +20,8 @@ TRACKER_KEYS = ("method", "preset", "components", "seed")
 _Value = TypeVar("_Value")
 
 
-class SettingsError(Exception):
-    """A flag or the settings file is wrong. The message is one line that says where and how."""
+class SettingsError(EdgetrackError):
+    """A flag or the settings file is wrong."""
 
 
 class Definition(NamedTuple):
@@ -145,7 +146,7 @@ def check_together(settings: Settings) -> None:
     if settings.camera is not None and settings.rate:
         checked("a camera's rate", values.real(1, 1000), settings.rate)
     if settings.camera is not None and settings.video:
-        raise SettingsError("--video would slow a camera down: use --record FILE, and then --replay FILE --video")
+        raise SettingsError("--video would slow a camera down", "use --record FILE, and then --replay FILE --video")
     if settings.video and settings.show_components and settings.method != "fields":
         raise SettingsError(f"--show-components works only with the method fields, not {settings.method}")
     for key, needed in (("show_components", "video"), ("record_limit", "record")):

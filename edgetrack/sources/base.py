@@ -4,13 +4,14 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from edgetrack.media.capture import Capture
+from edgetrack.system.errors import EdgetrackError
 
 LONGEST_WAIT = 0.4
 """Seconds that a live source waits in one `borrow`. Closing can take as long again, and SIGTERM allows one second."""
 
 
-class SourceError(Exception):
-    """The source cannot work as set up. The message is one line that says what to do."""
+class SourceError(EdgetrackError):
+    """The source cannot work as set up."""
 
 
 class CameraDownError(SourceError):

@@ -95,8 +95,8 @@ class _Session:
             self._device.close()
             if isinstance(error, CAMERA_FAULTS):
                 raise CameraDownError(
-                    f"camera {self._index} did not start ({reason(error)}): try a smaller size, "
-                    "or run `edgetrack doctor`"
+                    f"camera {self._index} did not start ({reason(error)})",
+                    "try a smaller size, or run `edgetrack doctor`",
                 ) from None
             raise
         self.broken = False
@@ -121,7 +121,7 @@ class _Session:
             self._mapping = self._map(self._request, "main", write=False).__enter__()
         except CAMERA_FAULTS as error:
             self.broken = True
-            raise CameraDownError(f"camera {self._index} failed ({reason(error)}): check its cable") from None
+            raise CameraDownError(f"camera {self._index} failed ({reason(error)})", "check its cable") from None
         return Capture(self.setup.planes(self._mapping.array), taken_at)
 
     def _next_request(self) -> float:
@@ -137,7 +137,7 @@ class _Session:
             if time.monotonic() < self._deadline:
                 raise FramePendingError(f"waiting for a frame from camera {self._index}") from None
             self.broken = True
-            raise CameraDownError(f"camera {self._index} sends no frames: check its cable and power supply") from None
+            raise CameraDownError(f"camera {self._index} sends no frames", "check its cable and power supply") from None
         self._job = None
         self._timeout = self._running_timeout
         now = time.monotonic()

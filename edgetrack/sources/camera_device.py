@@ -28,15 +28,16 @@ def import_picamera2() -> Any:
     except (ImportError, ValueError) as error:
         if "numpy" in str(error).lower():
             raise SourceError(
-                f"picamera2 was built for another numpy ({reason(error)}): "
-                "run `pip uninstall numpy` in this environment, so that apt's numpy is used"
+                f"picamera2 was built for another numpy ({reason(error)})",
+                "run `pip uninstall numpy` in this environment, so that apt's numpy is used",
             ) from None
         raise SourceError(
-            f"picamera2 does not load ({reason(error)}): on Raspberry Pi OS, run "
-            "`sudo apt install python3-picamera2` and use a venv made with --system-site-packages"
+            f"picamera2 does not load ({reason(error)})",
+            "on Raspberry Pi OS, run "
+            "`sudo apt install python3-picamera2` and use a venv made with --system-site-packages",
         ) from None
     if not hasattr(picamera2.Picamera2, "cancel_all_and_flush"):
-        raise SourceError("picamera2 is older than 0.3.20: run `sudo apt update && sudo apt full-upgrade`")
+        raise SourceError("picamera2 is older than 0.3.20", "run `sudo apt update && sudo apt full-upgrade`")
     return picamera2
 
 
@@ -46,7 +47,7 @@ def list_cameras() -> list[dict[str, Any]]:
     try:
         cameras: list[dict[str, Any]] = picamera2.global_camera_info()
     except CAMERA_FAULTS as error:
-        raise CameraDownError(f"libcamera cannot list cameras ({reason(error)}): run `edgetrack doctor`") from None
+        raise CameraDownError(f"libcamera cannot list cameras ({reason(error)})", "run `edgetrack doctor`") from None
     return cameras
 
 
@@ -60,7 +61,7 @@ class Device:
         try:
             self.camera = import_picamera2().Picamera2(index, allocator=self._allocator)
         except CAMERA_FAULTS as error:
-            raise CameraDownError(f"camera {index} did not open ({reason(error)}): run `edgetrack doctor`") from None
+            raise CameraDownError(f"camera {index} did not open ({reason(error)})", "run `edgetrack doctor`") from None
 
     def close(self) -> None:
         # Not `stop`: it would wait for ever behind a capture from a silent camera.
@@ -82,9 +83,9 @@ def _find(index: int) -> int:
     # picamera2 keeps libcamera's first scan until a camera is closed. Drop it, so that the next attempt looks again.
     import_picamera2().Picamera2._cm._cms = None
     if not cameras:
-        raise CameraDownError("no camera found: check its cable, then run `edgetrack doctor`")
+        raise CameraDownError("no camera found", "check its cable, then run `edgetrack doctor`")
     found = ", ".join(f"{number} ({camera.get('Model', 'unnamed')})" for number, camera in enumerate(cameras))
-    raise CameraDownError(f"there is no camera {index}: connect it, or choose from {found}")
+    raise CameraDownError(f"there is no camera {index}", f"connect it, or choose from {found}")
 
 
 def _check_free(index: int, libcamera_number: int) -> None:
@@ -96,8 +97,8 @@ def _check_free(index: int, libcamera_number: int) -> None:
         camera.release()
     except CAMERA_FAULTS as error:
         raise CameraDownError(
-            f"camera {index} is busy ({reason(error)}): stop the program that has it, "
-            "which may be the service (`sudo systemctl stop edgetrack`)"
+            f"camera {index} is busy ({reason(error)})",
+            "stop the program that has it, which may be the service (`sudo systemctl stop edgetrack`)",
         ) from None
 
 
@@ -108,9 +109,9 @@ def _open_allocator() -> Any:
         return DmaAllocator()
     except PermissionError:
         raise CameraDownError(
-            "no permission to use /dev/dma_heap: run `sudo usermod -aG video $USER` and log in again"
+            "no permission to use /dev/dma_heap", "run `sudo usermod -aG video $USER` and log in again"
         ) from None
     except CAMERA_FAULTS as error:
         raise CameraDownError(
-            f"no memory for camera buffers ({reason(error)}): picamera2 needs /dev/dma_heap, as on Raspberry Pi OS"
+            f"no memory for camera buffers ({reason(error)})", "picamera2 needs /dev/dma_heap, as on Raspberry Pi OS"
         ) from None

@@ -34,19 +34,20 @@ class Options(NamedTuple):
         """Refuse what no camera could do."""
         width, height = self.size
         if self.number < 0:
-            raise SourceError(f"there can be no camera {self.number}: use 0 or more")
+            raise SourceError(f"there can be no camera {self.number}", "use 0 or more")
         if not all(_SMALLEST_SIDE <= side <= MAX_FRAME_SIDE and side % 2 == 0 for side in self.size):
             raise SourceError(
-                f"a camera cannot give {width}x{height}: use two even numbers from {_SMALLEST_SIDE} to {MAX_FRAME_SIDE}"
+                f"a camera cannot give {width}x{height}",
+                f"use two even numbers from {_SMALLEST_SIDE} to {MAX_FRAME_SIDE}",
             )
         if not _LOWEST_RATE <= self.rate <= _HIGHEST_RATE:
-            raise SourceError(f"the rate cannot be {self.rate}: use {_LOWEST_RATE} to {_HIGHEST_RATE:g}")
+            raise SourceError(f"the rate cannot be {self.rate}", f"use {_LOWEST_RATE} to {_HIGHEST_RATE:g}")
         for name, value in (("exposure", self.exposure), ("gain", self.gain)):
             if value is not None and not 1 <= value < math.inf:
-                raise SourceError(f"the {name} cannot be {value}: use 1 or more, or leave it automatic")
+                raise SourceError(f"the {name} cannot be {value}", "use 1 or more, or leave it automatic")
         focus = self.focus
         if focus is not None and not (focus == "auto" if isinstance(focus, str) else 0 <= focus < math.inf):
-            raise SourceError(f"the focus cannot be {focus!r}: use auto, or 0 dioptres or more")
+            raise SourceError(f"the focus cannot be {focus!r}", "use auto, or 0 dioptres or more")
         return self._replace(size=(width, height))
 
 
@@ -169,8 +170,8 @@ def _configure_stream(camera: Any, options: Options, mode: SensorMode | None) ->
         if granted["main"]["format"] in _FORMATS:
             return granted
     raise SourceError(
-        f"camera {options.number} gives {granted['main']['format']}, not YUV420 or YUYV: "
-        "use a camera that gives uncompressed frames"
+        f"camera {options.number} gives {granted['main']['format']}, not YUV420 or YUYV",
+        "use a camera that gives uncompressed frames",
     )
 
 
@@ -207,7 +208,7 @@ def _gain_and_focus_controls(limits: dict[str, Any], options: Options) -> dict[s
 
 def _require(limits: dict[str, Any], control: str, option: str) -> None:
     if control not in limits:
-        raise SourceError(f"this camera has no {option} control: leave the {option} option out")
+        raise SourceError(f"this camera has no {option} control", f"leave the {option} option out")
 
 
 def _within(limits: dict[str, Any], control: str, option: str, value: float) -> float:
@@ -215,5 +216,5 @@ def _within(limits: dict[str, Any], control: str, option: str, value: float) -> 
     low, high, _ = limits[control]
     high = high or math.inf  # Some releases give 0 for the longest exposure.
     if not low <= value <= high:
-        raise SourceError(f"this camera has no {option} of {value:.9g}: use {round(low, 2)} to {round(high, 2)}")
+        raise SourceError(f"this camera has no {option} of {value:.9g}", f"use {round(low, 2)} to {round(high, 2)}")
     return float(value)

@@ -26,7 +26,7 @@ def open_file(path: Path) -> io.BufferedReader:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # Opening a pipe could wait for ever.
-            raise SourceError(f"{path} is not an ordinary file: save the video to one first")
+            raise SourceError(f"{path} is not an ordinary file", "save the video to one first")
         if not status.st_size:
             raise SourceError(f"{path} is empty")
         return path.open("rb")

@@ -49,7 +49,7 @@ class Stream:
         url = _URL.match(address)
         self._scheme = url[1].lower() if url else None
         if url and self._scheme not in SCHEMES:
-            raise SourceError(f"cannot play {self._name}: a URL must begin with one of {', '.join(SCHEMES)}")
+            raise SourceError(f"cannot play {self._name}", f"a URL must begin with one of {', '.join(SCHEMES)}")
         if not address.isprintable():  # OpenCV crashes on bytes that are not UTF-8.
             raise SourceError("the URL or device name holds a character that cannot be printed")
         if url and (size or rate):
@@ -140,10 +140,10 @@ class Stream:
     def _check(self, video: Any) -> None:
         if not video.isOpened():
             advice = "the address, the password and the network" if self._scheme else "its cable, and that it is free"
-            raise CameraDownError(f"cannot open {self._name}: check {advice}")
+            raise CameraDownError(f"cannot open {self._name}", f"check {advice}")
         if self._scheme in ("http", "https") and 1 < video.get(self._cv2.CAP_PROP_FRAME_COUNT) < 2**30:
             # It would race by with most of its frames dropped, and then start again.
-            raise SourceError(f"{self._name} serves a file, not a live stream: download it and replay that")
+            raise SourceError(f"{self._name} serves a file, not a live stream", "download it and replay that")
         if 1 <= (rate := video.get(self._cv2.CAP_PROP_FPS)) <= 1000:
             self.rate = rate
 

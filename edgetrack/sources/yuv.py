@@ -140,8 +140,8 @@ def open_raw(path: Path, size: tuple[int, int], stride: int | None = None) -> Pl
     geometry = _PlaneGeometry(width, height, width if stride is None else stride)
     if min(size) < 1 or not width <= geometry.stride <= MAX_STRIDE:
         raise SourceError(
-            f"{path} cannot be {width}x{height} with a stride of {geometry.stride}: "
-            f"the sides must be above zero, and the stride from the width to {MAX_STRIDE}"
+            f"{path} cannot be {width}x{height} with a stride of {geometry.stride}",
+            f"the sides must be above zero, and the stride from the width to {MAX_STRIDE}",
         )
     file = open_file(path)
     length = os.fstat(file.fileno()).st_size
@@ -150,6 +150,6 @@ def open_raw(path: Path, size: tuple[int, int], stride: int | None = None) -> Pl
             if length % geometry._replace(stride=padded).samples == 0:
                 file.close()
                 raise SourceError(
-                    f"{path} seems to have padded rows: add --stride {padded}, or if not, --stride {width}"
+                    f"{path} seems to have padded rows", f"add --stride {padded}, or if not, --stride {width}"
                 )
     return PlanarVideo(path, file, geometry, DEFAULT_RATE, has_frame_lines=False)

@@ -1,1 +1,1 @@
-"""Signals and logging."""
+"""Errors, ranges, logging and signals."""

@@ -11,6 +11,7 @@ from edgetrack.cli.main import main
 from edgetrack.doctor import board as board_checks
 from edgetrack.doctor import camera as camera_checks
 from edgetrack.sources import camera as camera_source
+from edgetrack.sources.base import SourceError
 
 
 @pytest.fixture
@@ -117,6 +118,14 @@ def test_missing_picamera2(doctor, monkeypatch):
     status, report = doctor()
     assert status == 1
     assert re.match("FAIL .*fix: .*apt install python3-picamera2", report["picamera2"])
+
+
+def test_the_fix_is_the_errors_own_hint_whatever_it_holds(doctor, monkeypatch):
+    def fail():
+        raise SourceError("it broke: badly", "do this: then that")
+
+    monkeypatch.setattr(camera_checks, "list_cameras", fail)
+    assert doctor()[1]["cameras"] == "FAIL it broke: badly fix: do this: then that"
 
 
 def test_numpy_clash(doctor, monkeypatch, tmp_path):
