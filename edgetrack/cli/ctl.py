@@ -8,20 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from edgetrack.cli.arguments import Parser, shield_negative_boxes
-from edgetrack.commands import MAX_ID
+from edgetrack.commands import IDS
 from edgetrack.control import ControlError, access
 from edgetrack.control.client import Client
+from edgetrack.outputs.new_file import already_exists
 from edgetrack.pipeline import values
 from edgetrack.pipeline.settings import checked
 from edgetrack.tracking.target import Target, TargetError
 
-_read_id = values.whole(1, MAX_ID)
+_read_id = values.whole(*IDS)
 _READERS: dict[str, values.Reader] = {
     "id": _read_id,
     "which": values.or_word("all", None, _read_id),
     "box": values.box,
     "frame": values.whole(0, 2**53),
-    "port": values.whole(1, 65535),
+    "port": values.whole(*values.PORTS),
     "url": lambda text: access.Access.from_url(str(text)),
 }
 
@@ -85,7 +86,7 @@ def main(argv: list[str]) -> int:
 def _act(server: access.Access, options: argparse.Namespace) -> None:
     client = Client(server)
     if options.action in ("snapshot", "save") and os.path.isfile(options.file) and not options.overwrite:
-        raise ControlError(f"{options.file} already exists", "choose another name, or add --overwrite")
+        raise already_exists(Path(options.file))
     match options.action:
         case "url":
             print(server.url)

@@ -32,7 +32,7 @@ def main(argv: list[str]) -> int:
     count = checked("--count", values.whole(1, 10**12), options.count) if options.count else math.inf
     timeout = checked("--timeout", values.real(0.001, 10**6), options.timeout) if options.timeout else None
     if options.address.isdecimal():
-        host, port = "", checked("the port", values.whole(1, 65535), options.address)
+        host, port = "", checked("the port", values.whole(*values.PORTS), options.address)
     else:
         host, port = checked("the address", values.address, options.address)
 

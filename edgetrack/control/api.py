@@ -15,7 +15,7 @@ from importlib import resources
 from typing import Any, NamedTuple
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from edgetrack.commands import MAX_ID, Command, CommandError, UnknownTargetError
+from edgetrack.commands import IDS, Command, CommandError, UnknownTargetError
 from edgetrack.control.bridge import ControlBridge, UnavailableError
 from edgetrack.control.pictures import Picture
 from edgetrack.tracking.target import Target
@@ -201,6 +201,6 @@ def _frame(value: object) -> int:
 
 
 def _id(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,5}", text) or not 1 <= int(text) <= MAX_ID:
-        raise ValueError(f"an id is a whole number from 1 to {MAX_ID}")
+    if not re.fullmatch("[0-9]{1,5}", text) or not IDS.includes(int(text)):
+        raise ValueError(f"an id is a whole number from {IDS}")
     return int(text)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from edgetrack.outputs.base import OutputError, Report
+from edgetrack.outputs.new_file import already_exists
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class CsvOutput:
         if path == STANDARD_OUTPUT or (os.path.exists(path) and not os.path.isfile(path)):
             self._mode = "wb"  # A pipe or a device holds nothing to lose.
         if self._mode == "xb" and os.path.lexists(path):
-            raise OutputError(f"{path} already exists", "choose another name, or add --overwrite")
+            raise already_exists(path)
         if existing != "append" and (os.path.isdir(path) or not os.access(path.parent, os.X_OK)):
             raise OutputError(f"cannot write {path}", "name a file in a folder that exists")
         self._file: io.FileIO | None = None

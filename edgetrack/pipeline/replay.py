@@ -12,7 +12,7 @@ from edgetrack.recording.records import FAMILY
 from edgetrack.sources import yuv
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.clip import Clip
-from edgetrack.sources.footage import DEFAULT_RATE, MAX_RATE, MIN_RATE, Footage, open_file
+from edgetrack.sources.footage import DEFAULT_RATE, RATES, Footage, check_span, open_file
 from edgetrack.sources.images import Images
 from edgetrack.sources.stream import Stream, is_live, public_name
 
@@ -36,10 +36,9 @@ def open_replay(
     `size` and `stride` describe raw YUV420. A USB camera is asked for `size` and `rate`.
     """
     address = os.fspath(what)
-    if start < 0 or (end is not None and end < start):
-        raise SourceError(f"the start frame must be 0 or more, and the end frame no earlier; got {start} and {end}")
-    if rate is not None and not MIN_RATE <= rate <= MAX_RATE:
-        raise SourceError(f"the rate must be from {MIN_RATE} to {MAX_RATE} frames a second; got {rate}")
+    check_span(start, end)
+    if rate is not None and not RATES.includes(rate):
+        raise SourceError(f"the rate must be from {RATES} frames a second; got {rate}")
     if is_live(address):
         if start or end is not None or stride is not None:
             raise SourceError(f"{public_name(address)} is live, so it has no start frame, end frame or stride")

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from edgetrack.commands import MAX_TARGETS
 from edgetrack.outputs.wire import ENCODERS
 from edgetrack.pipeline import values
-from edgetrack.sources.camera_setup import DEFAULT_RATE, DEFAULT_SIZE
-from edgetrack.sources.footage import MAX_RATE, MIN_RATE
+from edgetrack.sources import camera_setup, footage
+from edgetrack.sources.base import SourceError
 from edgetrack.system.errors import EdgetrackError
 from edgetrack.tracking import methods
 from edgetrack.tracking.frames import Box
@@ -52,15 +52,17 @@ class Settings:
     size: tuple[int, int] | None = _setting(
         "source", None, values.size, "WxH", "the frame size of a camera (default 640x480), or of a raw YUV420 file")
     rate: float | None = _setting(
-        "source", None, values.real(MIN_RATE, MAX_RATE), "FPS",
+        "source", None, values.real(*footage.RATES), "FPS",
         "frames a second of a camera (default 30), or in place of a file's own times")
 
     start: int = _setting(
-        "replay", 0, values.whole(0, 10**12), "N", "the first frame to play, counted from 0; the box applies to it")
+        "replay", 0, values.whole(*footage.FRAME_NUMBERS), "N",
+        "the first frame to play, counted from 0; the box applies to it")
     end: int | None = _setting(
-        "replay", None, values.whole(0, 10**12), "N", "the last frame to play")
+        "replay", None, values.whole(*footage.FRAME_NUMBERS), "N", "the last frame to play")
     stride: int | None = _setting(
-        "replay", None, values.whole(1, 2**16), "BYTES", "the length of a padded row of raw YUV420 (default its width)")
+        "replay", None, values.whole(*footage.STRIDES), "BYTES",
+        "the length of a padded row of raw YUV420 (default its width)")
 
     box: tuple[Box, ...] = _setting(
         "tracking", (), values.boxes, "X,Y,W,H",
@@ -110,12 +112,13 @@ class Settings:
     vflip: bool = _setting(
         "camera", False, values.switch, None, "mirror top and bottom; use both flips for a camera that is upside down")
     exposure: int | None = _setting(
-        "camera", None, values.or_word("auto", None, values.whole(1, 10**6)), "US",
+        "camera", None, values.or_word("auto", None, values.whole(*camera_setup.EXPOSURES)), "US",
         "the exposure time in microseconds; a short one reduces blur (default auto)")
     gain: float | None = _setting(
-        "camera", None, values.or_word("auto", None, values.real(1, 256)), "G", "the analogue gain (default auto)")
+        "camera", None, values.or_word("auto", None, values.real(*camera_setup.GAINS)), "G",
+        "the analogue gain (default auto)")
     focus: float | Literal["auto"] | None = _setting(
-        "camera", None, values.or_word("auto", "auto", values.real(0, 100)), "D",
+        "camera", None, values.or_word("auto", "auto", values.real(*camera_setup.DIOPTRES)), "D",
         "auto, or a fixed focus in dioptres: 0 is infinity and 2 is half a metre (default: the lens is left alone)")
 
     flags: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
@@ -124,7 +127,8 @@ class Settings:
     def camera_options(self) -> dict[str, Any]:
         """The keyword arguments of a Camera."""
         options = {key: getattr(self, key) for key, definition in DEFINITIONS.items() if definition.group == "camera"}
-        return {"size": self.size or DEFAULT_SIZE, "rate": self.rate or DEFAULT_RATE, **options}
+        size, rate = self.size or camera_setup.DEFAULT_SIZE, self.rate or camera_setup.DEFAULT_RATE
+        return {"size": size, "rate": rate, **options}
 # fmt: on
 
 
@@ -141,10 +145,12 @@ def check_together(settings: Settings) -> None:
     """Refuse values that are valid one by one but contradict each other."""
     if (count := len(settings.box) + len(settings.load)) > MAX_TARGETS:
         raise SettingsError(f"there can be at most {MAX_TARGETS} targets, not {count}")
-    if settings.end is not None and settings.end < settings.start:
-        raise SettingsError(f"the end, frame {settings.end}, comes before the start, frame {settings.start}")
+    try:
+        footage.check_span(settings.start, settings.end)
+    except SourceError as error:
+        raise SettingsError(error.problem, error.hint) from None
     if settings.camera is not None and settings.rate:
-        checked("a camera's rate", values.real(1, 1000), settings.rate)
+        checked("a camera's rate", values.real(*camera_setup.RATES), settings.rate)
     if settings.camera is not None and settings.video:
         raise SettingsError("--video would slow a camera down", "use --record FILE, and then --replay FILE --video")
     if settings.video and settings.show_components and settings.method != "fields":

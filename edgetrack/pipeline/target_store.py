@@ -12,7 +12,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from edgetrack.commands import MAX_ID, MAX_TARGETS, Command
+from edgetrack.commands import IDS, MAX_ID, MAX_TARGETS, Command
 from edgetrack.outputs.base import Report
 from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.tracking.private_files import DRAFT_PREFIX, write_atomically
@@ -55,7 +55,7 @@ class TargetStore:
         commands: list[Command] = []
         for path in sorted(paths, key=lambda path: int(path.stem)):
             number = int(path.stem)
-            if not still_wanted or number > MAX_ID or len(commands) == MAX_TARGETS:
+            if not still_wanted or not IDS.includes(number) or len(commands) == MAX_TARGETS:
                 log.info("the settings ask for other targets or another view; %s", _set_aside(path, ".old"))
                 self._written[number] = None
                 continue

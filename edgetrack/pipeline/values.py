@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn, TypeAlias
 
+from edgetrack.sources import camera_setup
 from edgetrack.sources.stream import is_live
-from edgetrack.tracking.frames import MAX_FRAME_SIDE, Box
+from edgetrack.system.ranges import Range
+from edgetrack.tracking.frames import Box
 
 Reader: TypeAlias = Callable[[object], object]
 
 MAX_DESTINATIONS = 32
+PORTS = Range(1, 65535)
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
@@ -42,26 +45,30 @@ def switch(value: object) -> bool:
     return value
 
 
-def whole(lowest: int, highest: int) -> Callable[[object], int]:
+def whole(lowest: float, highest: float) -> Callable[[object], int]:
+    limits = Range(lowest, highest)
+
     def read(value: object) -> int:
-        accepted = f"a whole number from {lowest} to {highest}"
+        accepted = f"a whole number from {limits}"
         try:
             number = int(str(value))
         except ValueError:
             _refuse(accepted, value)
-        if not lowest <= number <= highest:
-            _refuse(accepted, number, f"; the nearest is {min(max(number, lowest), highest)}")
+        if not limits.includes(number):
+            _refuse(accepted, number, f"; the nearest is {limits.nearest(number)}")
         return number
 
     return read
 
 
 def real(lowest: float, highest: float) -> Callable[[object], float]:
+    limits = Range(lowest, highest)
+
     def read(value: object) -> float:
         number = _as_float(value)
-        if not lowest <= number <= highest:
-            hint = "" if math.isnan(number) else f"; the nearest is {min(max(number, lowest), highest):g}"
-            _refuse(f"a number from {lowest:g} to {highest:g}", value, hint)
+        if not limits.includes(number):
+            hint = "" if math.isnan(number) else f"; the nearest is {limits.nearest(number):g}"
+            _refuse(f"a number from {limits}", value, hint)
         return number
 
     return read
@@ -104,7 +111,7 @@ def footage(value: object) -> Path | str:
 def camera(value: object) -> int:
     if is_live(str(value)):  # Not quoted, as a URL may hold a password.
         raise ValueError("takes the number of a Raspberry Pi camera: give a USB camera or a URL to --replay")
-    return whole(0, 63)(value)
+    return whole(*camera_setup.NUMBERS)(value)
 
 
 def table_path(value: object) -> Path:
@@ -128,8 +135,8 @@ def _numbers(value: object, separator: str) -> list[float]:
 
 def size(value: object) -> tuple[int, int]:
     sides = _numbers(value, "[xX,]")
-    if len(sides) != 2 or not all(16 <= side <= MAX_FRAME_SIDE and side % 2 == 0 for side in sides):
-        _refuse(f"a width and a height such as 640x480, each even and from 16 to {MAX_FRAME_SIDE}", value)
+    if not camera_setup.is_valid_size(sides):
+        _refuse(f"a width and a height such as 640x480, each even and from {camera_setup.SIDES}", value)
     return int(sides[0]), int(sides[1])
 
 
@@ -162,14 +169,14 @@ def acquirer(value: object) -> object:
 
 
 def web_address(value: object) -> tuple[str, int]:
-    return ("127.0.0.1", whole(1, 65535)(value)) if str(value).isdecimal() else address(value)
+    return ("127.0.0.1", whole(*PORTS)(value)) if str(value).isdecimal() else address(value)
 
 
 def address(value: object) -> tuple[str, int]:
     host, _, port = str(value).strip().rpartition(":")
     is_ipv6 = re.fullmatch(r"\[[0-9a-fA-F.]*:[0-9a-fA-F:.]+(%[\w.-]+)?\]", host)
-    if not (is_ipv6 or _is_name_or_ipv4(host)) or not re.fullmatch("[0-9]{1,5}", port) or not 0 < int(port) < 2**16:
-        _refuse("HOST:PORT with a port from 1 to 65535, such as 192.168.1.20:5005 or [::1]:5005", value)
+    if not (is_ipv6 or _is_name_or_ipv4(host)) or not re.fullmatch("[0-9]{1,5}", port) or not PORTS.includes(int(port)):
+        _refuse(f"HOST:PORT with a port from {PORTS}, such as 192.168.1.20:5005 or [::1]:5005", value)
     return host.strip("[]"), int(port)
 
 

@@ -6,7 +6,7 @@ import struct
 import zlib
 from typing import Any
 
-from edgetrack.commands import MAX_ID, Command
+from edgetrack.commands import IDS, Command
 from edgetrack.tracking.frames import YUV420, Frame, Pixels
 
 FAMILY = b"edgetrack recording "
@@ -54,7 +54,7 @@ def decode_command(body: bytes, frames: int) -> Command | None:
     named = command.named_frames
     valid = (
         command.kind in ("add", "load", "drop")
-        and (command.id is None or (type(command.id) is int and 1 <= command.id <= MAX_ID))
+        and (command.id is None or (type(command.id) is int and IDS.includes(command.id)))
         and len(command.via) <= MAX_VIA
         and all(type(number) is int and 0 <= number < frames for number in named)
         and named == tuple(sorted(set(named)))

@@ -1,9 +1,11 @@
 """Turn the user's camera options into a sensor mode, a stream and controls, and read back what was granted."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from edgetrack.sources.base import SourceError
+from edgetrack.system.ranges import Range
 from edgetrack.tracking.frames import MAX_FRAME_SIDE, YUV420, Pixels
 
 Focus: TypeAlias = str | float | None
@@ -11,13 +13,23 @@ SensorMode: TypeAlias = dict[str, Any]
 
 DEFAULT_SIZE = (640, 480)
 DEFAULT_RATE = 30.0
-_SMALLEST_SIDE = 16
-_LOWEST_RATE, _HIGHEST_RATE = 0.1, 1000.0
+NUMBERS = Range(0, 63)
+SIDES = Range(16, MAX_FRAME_SIDE)
+# A frame may take up to ten seconds, well within the service's watchdog, which only frames feed.
+RATES = Range(0.1, 1000)  # Frames a second.
+EXPOSURES = Range(1, 10**7)  # Microseconds.
+GAINS = Range(1, 256)
+DIOPTRES = Range(0, 100)
 _NEAR_ENOUGH = 0.9  # A mode that reaches this share of the rate is not given up for a cropped one.
 _BUFFERS = 4  # One lent, one waiting, two with the camera.
 _FORMATS = ("YUV420", "YUYV")
 _SLOWEST_USB_PERIOD = 0.5
 _MANUAL_FOCUS, _CONTINUOUS_FOCUS = 0, 2  # libcamera's AfMode
+
+
+def is_valid_size(sides: Sequence[float]) -> bool:
+    """Even, because YUV420 has one colour sample for each 2x2 pixels."""
+    return len(sides) == 2 and all(SIDES.includes(side) and side % 2 == 0 for side in sides)
 
 
 class Options(NamedTuple):
@@ -33,21 +45,18 @@ class Options(NamedTuple):
     def checked(self) -> "Options":
         """Refuse what no camera could do."""
         width, height = self.size
-        if self.number < 0:
-            raise SourceError(f"there can be no camera {self.number}", "use 0 or more")
-        if not all(_SMALLEST_SIDE <= side <= MAX_FRAME_SIDE and side % 2 == 0 for side in self.size):
-            raise SourceError(
-                f"a camera cannot give {width}x{height}",
-                f"use two even numbers from {_SMALLEST_SIDE} to {MAX_FRAME_SIDE}",
-            )
-        if not _LOWEST_RATE <= self.rate <= _HIGHEST_RATE:
-            raise SourceError(f"the rate cannot be {self.rate}", f"use {_LOWEST_RATE} to {_HIGHEST_RATE:g}")
-        for name, value in (("exposure", self.exposure), ("gain", self.gain)):
-            if value is not None and not 1 <= value < math.inf:
-                raise SourceError(f"the {name} cannot be {value}", "use 1 or more, or leave it automatic")
+        if not NUMBERS.includes(self.number):
+            raise SourceError(f"there can be no camera {self.number}", f"use {NUMBERS}")
+        if not is_valid_size(self.size):
+            raise SourceError(f"a camera cannot give {width}x{height}", f"use two even numbers from {SIDES}")
+        if not RATES.includes(self.rate):
+            raise SourceError(f"the rate cannot be {self.rate}", f"use {RATES}")
+        for name, value, limits in (("exposure", self.exposure, EXPOSURES), ("gain", self.gain, GAINS)):
+            if value is not None and not limits.includes(value):
+                raise SourceError(f"the {name} cannot be {value}", f"use {limits}, or leave it automatic")
         focus = self.focus
-        if focus is not None and not (focus == "auto" if isinstance(focus, str) else 0 <= focus < math.inf):
-            raise SourceError(f"the focus cannot be {focus!r}", "use auto, or 0 dioptres or more")
+        if focus is not None and not (focus == "auto" if isinstance(focus, str) else DIOPTRES.includes(focus)):
+            raise SourceError(f"the focus cannot be {focus!r}", f"use auto, or {DIOPTRES} dioptres")
         return self._replace(size=(width, height))
 
 

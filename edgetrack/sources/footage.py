@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Protocol
 
 from edgetrack.sources.base import Source, SourceError
+from edgetrack.system.ranges import Range
 
 DEFAULT_RATE = 30.0
-MIN_RATE, MAX_RATE = 0.001, 100_000
+RATES = Range(0.001, 100_000)  # Frames a second.
+FRAME_NUMBERS = Range(0, 10**12)
 MAX_SIDE = 8192
+STRIDES = Range(1, 2 * MAX_SIDE)  # Bytes.
 
 
 class Footage(Source, Protocol):
@@ -36,6 +39,14 @@ def open_file(path: Path) -> io.BufferedReader:
 
 def unreadable(path: Path, error: OSError) -> SourceError:
     return SourceError(f"cannot read {path}: {error.strerror}")
+
+
+def check_span(start: int, end: int | None) -> None:
+    """The first and last frames to play."""
+    if not FRAME_NUMBERS.includes(start):
+        raise SourceError(f"the start frame must be from {FRAME_NUMBERS}; got {start}")
+    if end is not None and end < start:
+        raise SourceError(f"the end, frame {end}, comes before the start, frame {start}")
 
 
 def check_size(name: object, width: int, height: int) -> None:

@@ -12,13 +12,12 @@ import numpy as np
 
 from edgetrack.media.capture import Capture
 from edgetrack.sources.base import SourceError
-from edgetrack.sources.footage import DEFAULT_RATE, MAX_SIDE, check_size, open_file, unreadable
+from edgetrack.sources.footage import DEFAULT_RATE, STRIDES, check_size, open_file, unreadable
 from edgetrack.tracking.frames import YUV420, Frame
 
 log = logging.getLogger(__name__)
 
 Y4M_SIGNATURE = b"YUV4MPEG2 "
-MAX_STRIDE = 2 * MAX_SIDE
 _MAX_LINE = 1024
 _FRAME_LINE = b"FRAME\n"
 _COLOUR = re.compile(r"(420|422|444|mono)(?:jpeg|mpeg2|paldv|p?(9|1[0-6]))?")
@@ -138,10 +137,10 @@ def open_raw(path: Path, size: tuple[int, int], stride: int | None = None) -> Pl
     width, height = size
     check_size(path, width, height)
     geometry = _PlaneGeometry(width, height, width if stride is None else stride)
-    if min(size) < 1 or not width <= geometry.stride <= MAX_STRIDE:
+    if min(size) < 1 or geometry.stride < width or not STRIDES.includes(geometry.stride):
         raise SourceError(
             f"{path} cannot be {width}x{height} with a stride of {geometry.stride}",
-            f"the sides must be above zero, and the stride from the width to {MAX_STRIDE}",
+            f"the sides must be above zero, and the stride from the width to {STRIDES.highest}",
         )
     file = open_file(path)
     length = os.fstat(file.fileno()).st_size

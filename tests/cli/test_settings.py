@@ -8,6 +8,8 @@ from app_support import ROOT
 from edgetrack.cli import arguments
 from edgetrack.cli.config import MAX_FILE_BYTES
 from edgetrack.pipeline.settings import DEFINITIONS, Settings, SettingsError, flag
+from edgetrack.sources.base import SourceError
+from edgetrack.sources.camera import Camera
 
 SHIPPED = ROOT / "deploy" / "edgetrack.toml"
 
@@ -96,6 +98,20 @@ def test_several_boxes_and_either_spelling_of_centre(stored):
     assert from_flags.box == ((1, 2, 3, 4), (-5, 6, 7, 8))
 
 
+@pytest.mark.parametrize(
+    ("key", "lowest", "highest"), [("rate", 0.1, 1000), ("exposure", 1, 10**7), ("gain", 1, 256), ("focus", 0, 100)]
+)
+def test_the_command_and_the_library_have_the_same_limits_for_a_camera(key, lowest, highest):
+    for value in (lowest, highest):
+        assert getattr(parse("--camera", f"{flag(key)}={value}"), key) == value
+        Camera(**{key: value})
+    for value in (lowest - 0.05, highest + 1):
+        with pytest.raises(SettingsError):
+            parse("--camera", f"{flag(key)}={value}")
+        with pytest.raises(SourceError):
+            Camera(**{key: value})
+
+
 def test_a_file_saved_on_windows_reads_the_same(stored):
     assert stored(b"\xef\xbb\xbf" + SHIPPED.read_bytes().replace(b"\n", b"\r\n")) == parse("--config", SHIPPED)
 
@@ -157,7 +173,7 @@ def test_a_bad_address_is_refused(address):
         ("--demo --hflip", "--hflip works only with --camera"),
         ("--demo --rate 5", "--rate works only with --camera or --replay"),
         ("--camera --start 5", "--start works only with --replay"),
-        ("--camera --rate 0.5", "camera's rate must be a number from 1"),
+        ("--camera --rate 0.05", "camera's rate must be a number from 0.1 to 1000"),
         ("--camera --video a.mp4", "use --record"),
         ("--replay a --start 5 --end 4", "comes before the start"),
         ("--demo --show-components", "needs --video"),

@@ -91,6 +91,7 @@ def test_options_become_controls(board, options, controls):
         {"size": (641, 480)},
         {"size": (0, 0)},
         {"rate": 0},
+        {"rate": 0.05},
         {"rate": float("nan")},
         {"exposure": 0},
         {"gain": float("inf")},
