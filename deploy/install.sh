@@ -34,7 +34,7 @@ Installs or upgrades edgetrack as a service that starts at boot. Safe to run aga
   --box BOX        what to follow: X,Y,W,H in pixels, or none; repeat for several targets
   --acquire HOW    how to choose a target when there is none: center, motion or none
   --web ADDRESS    where to serve the page: 0.0.0.0:5080 for the whole network, or none
-  --wheel FILE     install this wheel instead of compiling the source
+  --wheel FILE     install this wheel, from scripts/build_wheels.py, instead of compiling the source
   --dry-run        print the steps and change nothing
   --uninstall      remove the service, keeping $SETTINGS and $STATE
   --purge          with --uninstall, remove those too
@@ -114,7 +114,8 @@ pack_source() {
 
 # Each version gets its own environment, named after its contents, so the running one is never touched.
 prepare_release() {
-    local digest
+    local digest hint="A build needs the network and 300 MB of free memory or swap; see --wheel"
+    [[ -z $wheel ]] || hint="The wheel must be for $($PYTHON --version) on $(dpkg --print-architecture); see docs/pi.md"
     $PYTHON -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
         fail "edgetrack needs Python 3.11 or later: Raspberry Pi OS Bookworm or Trixie"
     rm -rf $WORK
@@ -138,7 +139,7 @@ prepare_release() {
     # If memory runs out, the kernel is to kill the build and not the running service.
     TMPDIR=$WORK nice choom --adjust 1000 -- "$release/bin/pip" install --no-deps --ignore-installed --no-cache-dir \
         --disable-pip-version-check -- "${wheel:-$WORK/source}" ||
-        fail "pip could not install edgetrack. A build needs the network and 400 MB of free memory or swap; see --wheel"
+        fail "pip could not install edgetrack. $hint"
 }
 
 check_release() {
@@ -196,7 +197,7 @@ switch_over() {
     if [[ -e $WORK/edgetrack.toml ]]; then replace $WORK/edgetrack.toml $SETTINGS; fi
     systemctl daemon-reload
     systemctl --quiet enable edgetrack
-    if ! comes_up; then
+    if ! starts_and_stays_up; then
         journalctl --unit edgetrack --lines 20 --no-pager >&2
         fail "the service did not stay up"
     fi
@@ -207,7 +208,7 @@ property() {
     systemctl show --value --property "$1" edgetrack
 }
 
-comes_up() {
+starts_and_stays_up() {
     local pid
     systemctl restart edgetrack || return
     pid=$(property MainPID)

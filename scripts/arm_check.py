@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +54,8 @@ def replays_on_x86(python: list[str], saved: Path, folder: Path) -> bool:
     return sent.count("\n") > 2 * sequences.FRAMES and sent == table([sys.executable], "--replay", str(recording))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", action="append", choices=arm_build.TARGETS, help="default: all")
-    parser.add_argument("--method", action="append", choices=edgetrack.METHODS, help="default: all")
-    options = parser.parse_args()
-    methods = options.method or edgetrack.METHODS
+def check(targets: Sequence[str], methods: Sequence[str]) -> list[str]:
+    """Install each target's wheel and track with it. Return what went wrong."""
     scratch = tempfile.TemporaryDirectory()
     saved = Path(scratch.name, "sequences.npz")
     sequences.save(saved)
@@ -84,20 +81,29 @@ def main() -> None:
         )
 
     compare("x86", run([sys.executable]))
-    for name in options.target or arm_build.TARGETS:
+    for name in targets:
         target = arm_build.TARGETS[name]
-        arm_build.build(target)
+        arm_build.install(target.system)
         report = run(arm_build.python_command(target))
         compare(name, report)
         if report["vector_path"] != target.vector_path:
             problems.append(f"{name} ran the {report['vector_path']} build instead of {target.vector_path}")
-        if name == "arm64":
+        if target.system.architecture == arm_build.ARM64:
             if replays_on_x86(arm_build.python_command(target), saved, Path(scratch.name)):
                 print(f"{name}: a recording made by the command replays on x86 to the same table", flush=True)
             else:
                 problems.append(f"{name}: a recording made by the command replays on x86 to another table")
     scratch.cleanup()
-    sys.exit("\n".join(problems) or 0)
+    return problems
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--target", action="append", choices=arm_build.TARGETS, help="default: those on Bookworm")
+    parser.add_argument("--method", action="append", choices=edgetrack.METHODS, help="default: all")
+    options = parser.parse_args()
+    bookworm = [name for name, target in arm_build.TARGETS.items() if target.system.release == "bookworm"]
+    sys.exit("\n".join(check(options.target or bookworm, options.method or edgetrack.METHODS)) or 0)
 
 
 if __name__ == "__main__":

@@ -102,17 +102,16 @@ def trace(target: arm_build.Target, arguments: list[str]) -> tuple[list[Span], d
 
 def describe(target: arm_build.Target, spans: list[Span], addresses: set[int]) -> dict[int, Instruction]:
     """Each address's instruction, and the innermost Cython function that it was inlined from."""
+    triplet = target.system.architecture.triplet
     described = dict.fromkeys(addresses, Instruction(LIBC, ""))
     for span in spans:
         if span.file == LIBC:
             continue
-        listing = subprocess.check_output(
-            [f"{target.triplet}-objdump", "-d", "--no-show-raw-insn", span.file], text=True
-        )
+        listing = subprocess.check_output([f"{triplet}-objdump", "-d", "--no-show-raw-insn", span.file], text=True)
         text = {int(offset, 16): code for offset, code in re.findall(r"^ +([0-9a-f]+):\t(.*)$", listing, re.MULTILINE)}
         offsets = [address - span.base for address in addresses if span.start <= address < span.end]
         chains = subprocess.check_output(
-            [f"{target.triplet}-addr2line", "-afipe", span.file], input="\n".join(map(hex, offsets)), text=True
+            [f"{triplet}-addr2line", "-afipe", span.file], input="\n".join(map(hex, offsets)), text=True
         )
         for offset, chain in zip(offsets, re.split(r"^0x\w+: ", chains, flags=re.MULTILINE)[1:], strict=True):
             cython = re.search(r"__pyx_(?:fuse_\w+?__pyx_)?p?f_(\w+)", chain)
@@ -158,7 +157,7 @@ def main() -> None:
     parser.add_argument("--listing", metavar="FUNCTION", help="print its assembly, with each line's runs a frame")
     options = parser.parse_args()
     target = arm_build.TARGETS[options.target]
-    arm_build.build(target)
+    arm_build.install(target.system, line_tables=True)
     with tempfile.TemporaryDirectory() as scratch:
         saved = Path(scratch, "sequences.npz")
         sequences.save(saved)
