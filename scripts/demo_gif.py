@@ -32,7 +32,7 @@ def tracked_frames() -> Iterator[tuple[np.ndarray, edgetrack.Result]]:
 
 
 def shared_palette(pictures: list[Image.Image]) -> Image.Image:
-    """With one palette the background is stored once. The boxes cover too little to win their colours a place."""
+    """With one palette the background is stored once. The boxes' colours are too rare for quantize to keep."""
     palette = Image.fromarray(np.vstack(pictures[::8])).quantize(250)
     exact = [level for colour in COLOURS.values() for level in colour[::-1]]
     palette.putpalette([*palette.getpalette()[:750], *exact, 0, 0, 0])
@@ -44,9 +44,9 @@ def main() -> None:
     parser.add_argument("output", nargs="?", type=Path, default=Path(__file__).parent.parent / "docs/images/demo.gif")
     output = parser.parse_args().output
     run = list(tracked_frames())
-    story = [state for state, _ in itertools.groupby(result.state for _, result in run)]
-    if story != ["tracking", "lost", "tracking"]:
-        sys.exit(f"the target should be lost once and found again, but the states were {story}")
+    states = [state for state, _ in itertools.groupby(result.state for _, result in run)]
+    if states != ["tracking", "lost", "tracking"]:
+        sys.exit(f"the target should be lost once and found again, but the states were {states}")
 
     pictures = [
         Image.fromarray(annotate(frame, [Annotation(1, result)])[..., ::-1]) for frame, result in run[::SHOW_EVERY]

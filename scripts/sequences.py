@@ -60,11 +60,11 @@ def track(frames: list[Frame], method: str, preset: str) -> Iterator[edgetrack.R
 
 def main(path: str, *methods: str) -> None:
     runs = {}
-    for turn, pixel_format in enumerate(FORMATS):
+    for index, pixel_format in enumerate(FORMATS):
         frames = load(Path(path), pixel_format)
         for method in methods:
-            # Emulation is slow, so the other methods meet each preset in one format only.
-            presets = edgetrack.PRESETS if method == edgetrack.DEFAULT_METHOD else [edgetrack.PRESETS[turn]]
+            # Emulation is slow, so the other methods run each preset in one format only.
+            presets = edgetrack.PRESETS if method == edgetrack.DEFAULT_METHOD else [edgetrack.PRESETS[index]]
             for preset in presets:
                 runs[f"{method} {preset} {pixel_format}"] = list(track(frames, method, preset))
     json.dump({"vector_path": edgetrack.vector_path(), "numpy": np.__version__, "runs": runs}, sys.stdout)

@@ -118,7 +118,7 @@ def test_boxes_follow_the_known_motion(start, flips):
     assert errors.mean() < 2
     assert errors.max() < 5
     assert np.abs(boxes[:, 2:] / SIDE - 1).max() < 0.15
-    # Being near the circle is not enough: the box must go right round it, a place at a time.
+    # Being near the circle is not enough: the box must visit every position on it, in order.
     visited = [place for place, _ in itertools.groupby(nearest)]
     assert visited[: len(places) + 1] == [*range(len(places)), 0]
     assert (np.diff(times) > 0).all()
@@ -161,7 +161,7 @@ def test_sigterm_while_waiting_on_a_silent_camera(start):
 
 
 def test_a_service_waits_for_a_camera_that_is_absent_at_boot(start, tmp_path):
-    """It is the second camera that comes late: having found none, the virtual driver never looks again."""
+    """The late camera is the second one, because the virtual driver never rescans if it first finds none."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(str(tmp_path / "notify"))
         run = start("--camera", "1", NOTIFY_SOCKET=systemd.getsockname())
@@ -195,7 +195,7 @@ def test_a_busy_camera_leaks_nothing_and_opens_once_free(monkeypatch):
     monkeypatch.setenv("LIBCAMERA_LOG_LEVELS", "*:FATAL")
     connect_camera()
     rival, camera, descriptors = adapt_picamera2().Picamera2(), Camera(), set()
-    time.sleep(0.2)  # The rival's thread opens a descriptor as it starts.
+    time.sleep(0.2)  # The other Picamera2's thread opens a descriptor as it starts.
     for _ in range(50):
         with pytest.raises(CameraDownError, match="busy"), camera.borrow():
             pass

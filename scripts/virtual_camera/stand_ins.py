@@ -54,10 +54,11 @@ def cut_cable(*_):
     from libcamera import Camera
 
     queue_request, stop = Camera.queue_request, Camera.stop
-    swallowed = []  # The virtual camera still reads a request just after completing it, so none may be freed.
+    # The virtual camera still reads a request just after completing it, so none may be freed.
+    held_requests = []
 
-    def stop_and_mend(camera):
+    def stop_and_restore(camera):
         stop(camera)
         Camera.queue_request, Camera.stop = queue_request, stop
 
-    Camera.queue_request, Camera.stop = lambda _, request: swallowed.append(request), stop_and_mend
+    Camera.queue_request, Camera.stop = lambda _, request: held_requests.append(request), stop_and_restore
