@@ -1,4 +1,4 @@
-"""Time trackers on generated scenes, with numpy alone."""
+"""Time trackers on generated scenes, without OpenCV."""
 
 import statistics
 from collections.abc import Iterator, Sequence

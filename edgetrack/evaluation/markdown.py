@@ -11,14 +11,12 @@ import edgetrack
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
-    cells = [[_as_text(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * w if i < text_columns else "-" * (w - 1) + ":" for i, w in enumerate(widths)])
-    lines = [
-        " | ".join(cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i]) for i, cell in enumerate(row))
-        for row in cells
-    ]
-    return f"### {title}\n\n" + "\n".join(f"| {line} |" for line in lines)
+    """The first `text_columns` are aligned left, and the others right."""
+    from tabulate import tabulate
+
+    names, *cells = ([_as_text(cell) for cell in row] for row in (header, *rows))
+    sides = ["left" if column < text_columns else "right" for column in range(len(names))]
+    return f"### {title}\n\n" + tabulate(cells, names, "pipe", disable_numparse=True, colalign=sides if cells else None)
 
 
 def _as_text(cell: str) -> str:

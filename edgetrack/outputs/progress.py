@@ -3,13 +3,13 @@
 import contextlib
 import os
 import sys
-import time
+from typing import Any, NoReturn
+
+from tqdm import tqdm
 
 from edgetrack.outputs.base import Report
-from edgetrack.system.logs import CLEAR_LINE
 
 REDRAW_SECONDS = 0.2
-_BAR = 24
 
 
 class ProgressBar:
@@ -17,36 +17,37 @@ class ProgressBar:
 
     def __init__(self, total: int | None) -> None:
         self._total = total
-        self._done = 0
-        self._began = self._next_redraw = 0.0
+        self._bar: tqdm[NoReturn] | None = None
 
     def send(self, report: Report) -> None:
-        self._done += 1
-        now = time.monotonic()
-        if self._done == 1:
-            self._began = now
-        if now >= self._next_redraw:
-            self._next_redraw = now + REDRAW_SECONDS
-            _show(f"{progress(self._done, self._total, now - self._began)}, {report.state.replace('_', ' ')}")
+        state = report.state.replace("_", " ")
+        with contextlib.suppress(OSError):  # The terminal may have hung up.
+            if self._bar is None:
+                # Not before the first frame, so that a run that fails to start prints only its error.
+                self._bar = tqdm(
+                    total=self._total,
+                    initial=1,
+                    unit=" frames",
+                    postfix=state,
+                    file=sys.stderr,
+                    leave=False,
+                    mininterval=REDRAW_SECONDS,
+                    miniters=1,
+                    **_size_options(),
+                )
+            else:
+                self._bar.set_postfix_str(state, refresh=False)
+                self._bar.update()
 
     def close(self) -> None:
-        _show("")
+        if self._bar is not None:
+            with contextlib.suppress(OSError):
+                self._bar.close()
 
 
-def progress(done: int, total: int | None, seconds: float) -> str:
-    """`seconds` have passed since the first of the frames that are done."""
-    rate = (done - 1) / seconds if seconds > 0 else 0
-    speed = f", {rate:.0f} frames/s" if rate else ""
-    if not total or done > total:
-        return f"{done} frames{speed}"
-    left = ", {}:{:02} left".format(*divmod(round((total - done) / rate), 60)) if rate else ""
-    return f"[{'#' * (_BAR * done // total):-<{_BAR}}] {done}/{total}{left}{speed}"
-
-
-def _show(line: str) -> None:
-    columns = 0
+def _size_options() -> dict[str, Any]:
+    """A serial console gives its size as 0x0, at which tqdm would draw nothing."""
     with contextlib.suppress(OSError):
-        columns = os.get_terminal_size(sys.stderr.fileno()).columns
-    with contextlib.suppress(OSError):  # The terminal may have hung up.
-        # A line that wrapped could not be drawn over.
-        print(CLEAR_LINE + line[: (columns or 80) - 1], end="", file=sys.stderr, flush=True)
+        if all(os.get_terminal_size(sys.stderr.fileno())):
+            return {"dynamic_ncols": True}
+    return {"ncols": 79, "nrows": 24}

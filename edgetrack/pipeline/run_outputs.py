@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from edgetrack.control import ControlError
 from edgetrack.outputs.base import Output, OutputError
 from edgetrack.outputs.csv_file import STANDARD_OUTPUT, CsvOutput
-from edgetrack.outputs.progress import ProgressBar
 from edgetrack.outputs.status import SystemdStatus, TerminalStatus
 from edgetrack.outputs.udp import UdpOutput
 from edgetrack.pipeline.monitors import DemoScore
@@ -70,7 +69,7 @@ class RunOutputs(contextlib.ExitStack):
         if self._notify_socket:
             self.add(SystemdStatus(self._notify_socket))
         elif sys.stderr.isatty() and settings.output != STANDARD_OUTPUT:
-            self.add(ProgressBar(frames) if is_clip else TerminalStatus())
+            self.add(_progress_bar(frames) if is_clip else TerminalStatus())
 
     def add_demo_score(self, demo: Demo) -> None:
         self.demo_score = self.add(DemoScore(demo))
@@ -101,3 +100,9 @@ class RunOutputs(contextlib.ExitStack):
             if not self._notify_socket:
                 raise
             log.warning("%s; tracking goes on without it", str(error))
+
+
+def _progress_bar(frames: int | None) -> Output:
+    from edgetrack.outputs.progress import ProgressBar
+
+    return ProgressBar(frames)

@@ -1,8 +1,9 @@
 """Frames from a folder of images, decoded by OpenCV."""
 
+import io
 import os
 import re
-import struct
+import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -13,14 +14,15 @@ import numpy as np
 from edgetrack.media.capture import Capture
 from edgetrack.media.opencv import load_opencv
 from edgetrack.sources.base import SourceError
-from edgetrack.sources.footage import DEFAULT_RATE, check_size, open_file, unreadable
+from edgetrack.sources.footage import DEFAULT_RATE, MAX_SIDE, check_size, open_file, unreadable
 from edgetrack.tracking.frames import Pixels
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MAX_IMAGE_BYTES = 256 << 20
 
-_JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_PNM_SIZE = re.compile(rb"P[1-6](?:\s|#.*\n)+(\d{1,12})(?:\s|#.*\n)+(\d{1,12})")
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")  # As Pillow names them.
+# By a file's first bytes, the marker that ends it.
+_END_MARKERS = {b"\x89PNG": b"IEND", b"\xff\xd8": b"\xff\xd9"}
 
 
 def in_natural_order(paths: Iterable[Path]) -> list[Path]:
@@ -90,11 +92,9 @@ def _decode(path: Path) -> Pixels:
             data = file.read()
     except OSError as error:
         raise unreadable(path, error) from error
+    _check_before_decoding(path, data)
     try:
-        check_size(path, *_declared_size(data))
         frame = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-    except (EOFError, struct.error):
-        raise SourceError(f"{path} is cut short") from None
     except cv2.error:
         frame = None
     if frame is None:
@@ -103,29 +103,23 @@ def _decode(path: Path) -> Pixels:
     return cast(Pixels, frame)
 
 
-def _declared_size(data: bytes) -> tuple[int, ...]:
-    """(width, height) from the header, since OpenCV tells neither before decoding. Zeros for TIFF and WebP."""
-    if data.startswith(b"\x89PNG"):
-        _check_end(data, b"IEND", 0)
-        return struct.unpack_from(">II", data, 16)
-    if data.startswith(b"\xff\xd8"):
-        at = 2
-        while True:
-            lead, marker, length = struct.unpack_from(">BBH", data, at)
-            if lead != 0xFF or marker == 0xFF:
-                break  # Padding, which the decoder knows how to skip.
-            if marker in _JPEG_FRAME_MARKERS:
-                _check_end(data, b"\xff\xd9", at)
-                return struct.unpack_from(">HH", data, at + 5)[::-1]
-            at += 2 + length
-    if data.startswith(b"BM") and data[14:15] >= b"\x28":  # OS/2's shorter header has 16-bit sides.
-        return tuple(map(abs, struct.unpack_from("<ii", data, 18)))
-    if header := _PNM_SIZE.match(data, 0, 4096):
-        return int(header[1]), int(header[2])
-    return 0, 0
-
-
-def _check_end(data: bytes, end_marker: bytes, start: int) -> None:
-    """OpenCV 4 would make up the missing part of a JPEG, and libpng would print a complaint of its own."""
-    if data.rfind(end_marker, start) < 0:
-        raise EOFError
+def _check_before_decoding(path: Path, data: bytes) -> None:
+    """OpenCV tells no size before it decodes, and makes up the missing part of a JPEG that is cut short."""
+    try:
+        from PIL import Image
+    except ImportError as error:
+        hint = "run pip install pillow, or on a Raspberry Pi, sudo apt install python3-pil"
+        raise SourceError(f"this needs Pillow ({error})", hint) from error
+    metadata_bytes = 0
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            check_size(path, *image.size)
+            # A JPEG's metadata may hold a thumbnail, with an end marker of its own. Each segment has a 4-byte head.
+            metadata_bytes = sum(4 + len(body) for _, body in getattr(image, "applist", ()))
+    except Image.DecompressionBombError:
+        raise SourceError(f"{path} is too large; a frame may be at most {MAX_SIDE} pixels on each side") from None
+    except (OSError, ValueError, OverflowError):
+        pass  # OpenCV reads some variants that Pillow does not, and their size is checked once they are decoded.
+    for signature, end_marker in _END_MARKERS.items():
+        if data.startswith(signature) and data.rfind(end_marker, len(signature) + metadata_bytes) < 0:
+            raise SourceError(f"{path} is cut short")

@@ -153,4 +153,4 @@ def test_a_terminal_shows_a_bar_over_the_frames_to_be_played(monkeypatch):
     with open(terminal, "w") as stream, open(screen, "rb", buffering=0) as shown:
         monkeypatch.setattr(sys, "stderr", stream)
         rows("--replay", "clip.avi", "--box", "140,100,40,40", "--start", 5)
-        assert b"] 1/15" in shown.read(4096)
+        assert b"| 1/15 " in shown.read(4096)

@@ -56,8 +56,7 @@ def test_each_format_plays_up_to_the_size_limit(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(footage, "MAX_SIDE", 40)
     assert next(play(Images(tmp_path))).frame.shape == NOISE.shape
     monkeypatch.setattr(footage, "MAX_SIDE", 39)
-    if suffix not in (".tif", ".tiff", ".webp"):
-        monkeypatch.setattr(cv2, "imdecode", lambda *_: pytest.fail("the header should have been enough"))
+    monkeypatch.setattr(cv2, "imdecode", lambda *_: pytest.fail("the header should have been enough"))
     with pytest.raises(SourceError, match="is 40x24; a frame may be at most 39 pixels"):
         Images(tmp_path).borrow()
 
@@ -83,6 +82,33 @@ def test_a_bad_image_is_named_after_the_good_ones_have_played(tmp_path, monkeypa
     assert next(captures).time == 0
     with pytest.raises(SourceError, match=f"2.jpg {message}"):
         next(captures)
+
+
+@pytest.mark.parametrize("side", [9000, 12_000, 60_000])
+def test_a_header_that_claims_a_huge_image_is_refused_quietly_and_undecoded(tmp_path, monkeypatch, recwarn, side):
+    (tmp_path / "1.pgm").write_bytes(b"P5 %d %d 255 " % (side, side))
+    monkeypatch.setattr(cv2, "imdecode", lambda *_: pytest.fail("the header should have been enough"))
+    with pytest.raises(SourceError, match="at most 8192 pixels"):
+        Images(tmp_path).borrow()
+    assert not recwarn
+
+
+def test_a_thumbnails_end_marker_does_not_hide_a_cut(tmp_path):
+    jpeg, thumbnail = encoded(".jpg"), b"Exif\0\0" + encoded(".jpg", NOISE[:8, :8])
+    whole = jpeg[:2] + b"\xff\xe1" + (len(thumbnail) + 2).to_bytes(2) + thumbnail + jpeg[2:]
+    (tmp_path / "1.jpg").write_bytes(whole)
+    (tmp_path / "2.jpg").write_bytes(whole[:-300])
+    captures = play(Images(tmp_path))
+    assert next(captures).frame.shape == NOISE.shape
+    with pytest.raises(SourceError, match=r"2\.jpg is cut short"):
+        next(captures)
+
+
+def test_without_pillow_one_line_says_how_to_get_it(tmp_path, monkeypatch):
+    (tmp_path / "1.png").write_bytes(encoded(".png"))
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    with pytest.raises(SourceError, match=r"needs Pillow.*pip install pillow"):
+        Images(tmp_path).borrow()
 
 
 def test_a_missing_folder_image_or_decoder_is_named(tmp_path, monkeypatch):
