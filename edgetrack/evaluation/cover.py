@@ -43,7 +43,7 @@ def plan_cover(labels: Boxes, size: tuple[int, int]) -> Plan | None:
             return frame
         return covered(frame, labels[position]) if position < 2 * _PHASE else np.roll(frame, shift, axis=1)
 
-    return Plan(COVER, order, truth, tuple(labels[0].tolist()), alter)
+    return Plan(COVER, order, truth, np.isnan(truth[:, 0]), tuple(labels[0].tolist()), alter)
 
 
 def covered(frame: Pixels, box: Boxes) -> Pixels:

@@ -32,6 +32,17 @@ def labelled(labels: Boxes) -> NDArray[np.intp]:
     return np.flatnonzero(~np.isnan(labels[:, 0]))
 
 
+def out_of_sight(labels: Boxes) -> NDArray[np.bool_]:
+    """For each frame of a whole clip, whether its lack of a label means that the target cannot be seen.
+
+    It does, unless the clip is labelled sparsely, such as on every fifth frame. A clip is sparse when
+    fewer than half of its labels are followed by one on the very next frame.
+    """
+    known = ~np.isnan(labels[:, 0])
+    is_dense = 2 * np.count_nonzero(known[:-1] & known[1:]) >= np.count_nonzero(known)
+    return ~known if is_dense else np.zeros_like(known)
+
+
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_LABEL_BYTES:
         raise EvaluationError(f"{path} is too large for a label file; the limit is {MAX_LABEL_BYTES >> 20} MB")

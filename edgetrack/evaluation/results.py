@@ -54,7 +54,7 @@ def results_of(clip: str, playbacks: Iterable[Playback]) -> Iterator[RunResult]:
         for run in playback.runs:
             spec = run.spec
             cover = score_cover(run, plan) if plan.variation == COVER else None
-            score, curves = score_run(run, plan.labels), curves_of(run, plan.labels)
+            score, curves = score_run(run, plan.labels, plan.absent), curves_of(run, plan.labels)
             yield RunResult(clip, plan.variation, run.kind, spec.name, spec.is_peer, spec.seed, score, curves, cover)
 
 

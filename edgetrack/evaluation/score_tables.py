@@ -16,6 +16,8 @@ PER_CLIP = {
     "precision": ("precision", "Precision", ".3f"),
     "error": ("centre_error", "Centre error in pixels", ".1f"),
     "lost": ("lost_share", "Frames reported lost", ".0%"),
+    "on-target": ("on_target", "On target", ".1%"),
+    "false-tracking": ("false_tracking", "False tracking", ".1%"),
     "time": ("tracking_mean", "Mean time of a tracking frame", ""),
     "tail": ("tail_ratio", "99th-percentile frame over median tracking frame", ".2f"),
 }
@@ -57,8 +59,19 @@ def _accuracy_table(results: Sequence[RunResult], setting: str) -> str:
         aucs = [set_score(of_seed).auc for of_seed in grouped(runs, "seed").values()]
         spread = f"{min(aucs):.3f} to {max(aucs):.3f}" if len(aucs) > 1 else "-"
         figures = [f"{score.precision:.3f}", f"{score.centre_error:.1f}", f"{score.lost_share:.0%}"]
+        figures += [f"{score.on_target:.1%}", f"{score.false_tracking:.1%}"]
         rows.append([name, str(len(aucs)), f"{score.auc:.3f}", spread, *figures])
-    header = ["tracker", "seeds", "AUC", "AUC by seed", "precision", "centre error", "lost"]
+    header = [
+        "tracker",
+        "seeds",
+        "AUC",
+        "AUC by seed",
+        "precision",
+        "centre error",
+        "lost",
+        "on target",
+        "false tracking",
+    ]
     return table(f"Accuracy ({setting})", header, rows)
 
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgetrack.evaluation.label_files import Boxes, labelled
+from edgetrack.evaluation.label_files import Boxes, labelled, out_of_sight
 from edgetrack.evaluation.runs import Run
 
 OVERLAP_THRESHOLDS = np.arange(21) / 20
 PRECISION_PIXELS = 20
 ERROR_THRESHOLDS = np.arange(51.0)
+ON_TARGET_OVERLAP = 0.1
 
 
 class Score(NamedTuple):
@@ -22,12 +23,23 @@ class Score(NamedTuple):
     precision: float
     centre_error: float
     lost_share: float
+    on_target: float
+    false_tracking: float
     tracking_mean: float
     tracking_median: float
     lost_mean: float
     tail_ratio: float
     """The 99th-percentile frame, tracking or lost, over the median tracking frame."""
     init: float
+
+
+class StateScore(NamedTuple):
+    """How far the reported state can be believed."""
+
+    on_target: float
+    """The share of labelled frames reported as tracking, with an overlap of at least ON_TARGET_OVERLAP."""
+    false_tracking: float
+    """The share of frames reported as tracking with less overlap than that, or with the target out of sight."""
 
 
 class Curves(NamedTuple):
@@ -55,6 +67,20 @@ def overlaps(boxes: Boxes, labels: Boxes) -> NDArray[np.float64]:
     return np.minimum(shared / union, 1)  # type: ignore[no-any-return]
 
 
+def score_states(
+    boxes: Boxes, lost: NDArray[np.bool_], labels: Boxes, absent: NDArray[np.bool_] | None = None
+) -> StateScore:
+    """Score one pass. `boxes` and `labels` are (frames, 4), and `lost` and `absent` are (frames,).
+
+    `absent` marks where the target is out of sight, and defaults to `out_of_sight(labels)`.
+    A frame that is neither labelled nor absent counts toward neither score.
+    """
+    visible = ~np.isnan(labels[:, 0])
+    judged = visible | (out_of_sight(labels) if absent is None else absent)
+    hit = overlaps(boxes, labels) >= ON_TARGET_OVERLAP
+    return StateScore(mean((~lost & hit)[visible]), mean((~lost & ~hit)[judged]))
+
+
 def curves_of(run: Run, labels: Boxes) -> Curves:
     scored = labelled(labels)
     boxes, labels = run.boxes[scored], labels[scored]
@@ -68,8 +94,8 @@ def mean_curves(curves: Iterable[Curves]) -> Curves:
     return Curves(*(np.mean(of_kind, axis=0) for of_kind in zip(*curves, strict=True)))
 
 
-def score_run(run: Run, labels: Boxes) -> Score:
-    curves = curves_of(run, labels)
+def score_run(run: Run, labels: Boxes, absent: NDArray[np.bool_] | None = None) -> Score:
+    curves, states = curves_of(run, labels), score_states(run.boxes, run.lost, labels, absent)
     tracking = run.seconds[~run.lost]
     tracking_median = over_known(np.median, tracking)
     return Score(
@@ -77,6 +103,8 @@ def score_run(run: Run, labels: Boxes) -> Score:
         precision=float(curves.precision[PRECISION_PIXELS]),
         centre_error=mean(centre_errors(run.boxes, labels)),
         lost_share=float(np.mean(run.lost)),
+        on_target=states.on_target,
+        false_tracking=states.false_tracking,
         tracking_mean=mean(tracking),
         tracking_median=tracking_median,
         lost_mean=mean(run.seconds[run.lost]),

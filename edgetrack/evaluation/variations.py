@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgetrack.evaluation.clips import LabelledClip
-from edgetrack.evaluation.label_files import Boxes, labelled
+from edgetrack.evaluation.label_files import Boxes, labelled, out_of_sight
 from edgetrack.tracking.frames import Box, Pixels
 
 VARIATIONS = ("plain", "mid", "backwards", "mirrored", "skip", "offset")
@@ -25,6 +25,8 @@ class Plan(NamedTuple):
     """The clip's frame number at each position."""
     labels: Boxes
     """The true box at each position."""
+    absent: NDArray[np.bool_]
+    """Whether the target is out of sight at each position. Where it is not and there is no label, nothing is known."""
     first_box: Box
     alter: Callable[[int, Pixels], Pixels] = lambda position, frame: frame
     """Gives the frame to show at a position, leaving the clip's own frame as it was."""
@@ -53,7 +55,7 @@ def plan_variation(variation: str, clip: LabelledClip, width: int) -> Plan | Non
         bits = zlib.crc32(clip.name.encode(errors="replace"))
         x += w * (_OFFSET if bits & 1 else -_OFFSET)
         y += h * (_OFFSET if bits & 2 else -_OFFSET)
-    plan = Plan(variation, order, labels, (x, y, w, h), stride=stride)
+    plan = Plan(variation, order, labels, out_of_sight(clip.labels)[order], (x, y, w, h), stride=stride)
     return plan._replace(alter=_mirror) if variation == "mirrored" else plan
 
 

@@ -44,6 +44,20 @@ def test_json_holds_one_record_per_run(clips, capsys):
     assert runs[0]["score"]["precision"] == 1
 
 
+def test_tracking_a_target_that_is_labelled_out_of_sight_is_false(tmp_path, capsys):
+    write_labelled_clip(tmp_path, "a", 10)
+    labels = (tmp_path / "a.txt").read_text().splitlines()
+    (tmp_path / "a.txt").write_text("\n".join([*labels[:7], "nan", "nan", "nan"]))
+    assert evaluate.main([str(tmp_path), "--per-clip", "on-target,false-tracking"]) == 0
+    output = capsys.readouterr().out
+    (accuracy,) = rows(output, "Accuracy")
+    assert (accuracy["on target"], accuracy["false tracking"]) == ("100.0%", "30.0%")
+    assert [rows(output, title)[0][DEFAULT] for title in ("On target", "False tracking")] == ["100.0%", "30.0%"]
+    assert evaluate.main([str(tmp_path), "--json"]) == 0
+    score = json.loads(capsys.readouterr().out)["summaries"][0]["score"]
+    assert (score["on_target"], score["false_tracking"]) == (1, 0.3)
+
+
 def test_one_run_gives_the_tables_every_plot_and_the_figures_behind_them(clips, tmp_path, capsys):
     assert evaluate.main([clips, "--variations", "plain", "--cover", "--plots", str(tmp_path)]) == 0
     pictures = ["david-cover-bgr-error", "david-plain-bgr-error", "girl-plain-bgr-error"]

@@ -106,6 +106,22 @@ def test_a_variation_starts_on_a_label_and_keeps_frames_labels_and_times_in_step
     assert next(results_of("clip", playbacks)).score.centre_error == 0
 
 
+@pytest.mark.parametrize(
+    ("unlabelled", "variation", "false_tracking"),
+    [
+        (np.arange(70) >= 56, "plain", 0.2),
+        (np.arange(70) >= 36, "mid", 34 / 35),  # This pass has one label, but the clip's are dense.
+        (np.arange(70) % 5 > 0, "plain", 0),
+        (np.arange(70) % 5 > 0, "skip", 0),
+    ],
+)
+def test_the_whole_clip_decides_what_a_missing_label_means(make_clip, unlabelled, variation, false_tracking):
+    clip = make_clip()
+    clip.labels[unlabelled] = np.nan
+    (result,) = results_of("clip", play_clip(clip, [TrackerSpec("oracle", Oracle)], [variation]))
+    assert (result.score.on_target, result.score.false_tracking) == pytest.approx((1, false_tracking))
+
+
 def test_mirrored_and_offset_runs_start_where_they_should(make_clip):
     mirrored, offset = play_clip(make_clip(), [TrackerSpec("oracle", Oracle)], ["mirrored", "offset"])
     assert mirrored.plan.first_box == (WIDTH - 22, 20, 12, 10)

@@ -9,7 +9,7 @@ from edgetrack.evaluation.plots import speed_plot, success_plot
 from edgetrack.evaluation.results import RunResult, set_score, summaries
 from edgetrack.evaluation.runs import Run
 from edgetrack.evaluation.score_tables import score_tables
-from edgetrack.evaluation.scores import Curves, Score, curves_of, overlaps, score_run, speed_ratio
+from edgetrack.evaluation.scores import Curves, Score, curves_of, overlaps, score_run, score_states, speed_ratio
 
 
 def run_of(boxes):
@@ -45,6 +45,34 @@ def test_accuracy_of_a_worked_example():
     success, precision = curves_of(run, labels)
     assert success.tolist() == [0.5] * 10 + [0.25] * 10 + [0]
     assert precision.tolist() == [0.25] * 3 + [0.5] * 17 + [0.75] * 30 + [1]
+
+
+LABEL, NO_LABEL = (0, 0, 10, 10), (np.nan,) * 4
+
+
+def test_on_target_and_false_tracking_of_a_worked_example():
+    frames = [
+        (LABEL, False, LABEL),
+        ((0, 0, 1, 10), False, LABEL),  # An overlap of exactly 0.1 is on target.
+        ((0, 0, 0.9, 10), False, LABEL),  # False.
+        (LABEL, True, LABEL),
+        ((50, 50, 10, 10), True, LABEL),
+        (LABEL, False, NO_LABEL),  # False.
+        (LABEL, True, NO_LABEL),
+    ]
+    boxes, lost, labels = map(np.array, zip(*frames, strict=True))
+    assert score_states(boxes, lost, labels) == pytest.approx((2 / 5, 2 / 7))
+    assert score_states(boxes, lost, labels, absent=np.zeros(7, bool)) == pytest.approx((2 / 5, 1 / 5))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "false_tracking"),
+    [("L....L....L....", 0), ("L....L....LL", 0), ("L.L.L.", 0), ("L....", 0), ("LLL..LLL..", 0.4), ("LL......", 0.75)],
+)
+def test_a_missing_label_means_out_of_sight_unless_the_labels_are_sparse(pattern, false_tracking):
+    labels = np.array([LABEL if letter == "L" else NO_LABEL for letter in pattern])
+    boxes = np.tile(LABEL, (len(pattern), 1))
+    assert score_states(boxes, np.zeros(len(pattern), bool), labels) == (1, false_tracking)
 
 
 def test_a_perfect_fractional_box_passes_twenty_thresholds():
