@@ -2,6 +2,7 @@
 
 from time import perf_counter
 
+from edgetrack.evaluation.adapters import Step
 from edgetrack.tracking.frames import Box, Frame
 from edgetrack.tracking.methods import Engine
 
@@ -15,8 +16,8 @@ class EngineAdapter:
         self.engine.start(frame, box)
         return perf_counter() - began
 
-    def step(self, frame: Frame, time: float) -> tuple[Box, bool, float]:
+    def step(self, frame: Frame, time: float) -> Step:
         microseconds, self.time = max(round((time - self.time) * 1e6), 1), time
         began = perf_counter()
-        box, lost, _, _ = self.engine.step(frame, microseconds)
-        return box, lost, perf_counter() - began
+        box, lost, confidence, _ = self.engine.step(frame, microseconds)
+        return Step(box, lost, perf_counter() - began, confidence)

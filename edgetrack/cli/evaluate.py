@@ -50,7 +50,7 @@ def main(argv: list[str]) -> int:
         "--plots",
         type=Path,
         metavar="FOLDER",
-        help="plot success, precision, speed and error per frame here, with scores.json",
+        help="plot success, precision, speed, reliability and error per frame here, with scores.json",
     )
     parser.add_argument("--sheets", type=Path, metavar="FOLDER", help="draw a sample of each clip's frames here")
     parser.add_argument("--json", action="store_true", help="print the scores and curves as JSON in place of tables")

@@ -1,6 +1,7 @@
 """The trackers under test, behind one interface that times nothing but the tracker's own call."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from time import perf_counter
@@ -13,12 +14,22 @@ from edgetrack.tracking.methods import DEFAULT_METHOD
 from edgetrack.tracking.tracker import Tracker
 
 
+class Step(NamedTuple):
+    """What a tracker said of one frame."""
+
+    box: Box
+    lost: bool
+    seconds: float
+    """Of the `update` call."""
+    confidence: float = math.nan
+    """From 0 to 1, or NaN for a tracker that gives none."""
+
+
 class TrackerAdapter(Protocol):
     def start(self, frame: Frame, box: Box, time: float) -> float:
         """Return the seconds that `init` took."""
 
-    def step(self, frame: Frame, time: float) -> tuple[Box, bool, float]:
-        """Return the box, whether the target is lost, and the seconds that `update` took."""
+    def step(self, frame: Frame, time: float) -> Step: ...
 
 
 class PeerError(Exception):
@@ -43,12 +54,12 @@ class EdgetrackAdapter:
         self.tracker.init(frame, box, time)
         return perf_counter() - began
 
-    def step(self, frame: Frame, time: float) -> tuple[Box, bool, float]:
+    def step(self, frame: Frame, time: float) -> Step:
         update = self.tracker.update
         began = perf_counter()
         result = update(frame, time)
         seconds = perf_counter() - began
-        return result.box, result.state == "lost", seconds
+        return Step(result.box, result.state == "lost", seconds, result.confidence)
 
 
 def edgetrack_specs(

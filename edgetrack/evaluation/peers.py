@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from edgetrack.evaluation import EvaluationError
-from edgetrack.evaluation.adapters import PeerError, TrackerSpec
+from edgetrack.evaluation.adapters import PeerError, Step, TrackerSpec
 from edgetrack.tracking.frames import Box, Frame, frame_size
 
 _FACTORIES = {
@@ -47,11 +47,11 @@ class OpenCvAdapter:
             raise PeerError("it refused its first box")
         return seconds
 
-    def step(self, frame: Frame, time: float) -> tuple[Box, bool, float]:
+    def step(self, frame: Frame, time: float) -> Step:
         (found, box), seconds = self._timed(self._tracker.update, frame)
         if found:
             self._box = box
-        return self._box, not found, seconds
+        return Step(self._box, not found, seconds)
 
     def _timed(self, call: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
         try:

@@ -1,4 +1,4 @@
-"""The plots of an evaluation: error per frame, success, precision, and accuracy against speed."""
+"""The plots of an evaluation: error per frame, success, precision, accuracy against speed, and reliability."""
 
 import itertools
 import math
@@ -15,7 +15,13 @@ from edgetrack.evaluation.label_files import labelled
 from edgetrack.evaluation.markdown import counted
 from edgetrack.evaluation.results import Summary
 from edgetrack.evaluation.runs import Run
-from edgetrack.evaluation.scores import ERROR_THRESHOLDS, OVERLAP_THRESHOLDS, PRECISION_PIXELS, centre_errors
+from edgetrack.evaluation.scores import (
+    ERROR_THRESHOLDS,
+    ON_TARGET_OVERLAP,
+    OVERLAP_THRESHOLDS,
+    PRECISION_PIXELS,
+    centre_errors,
+)
 from edgetrack.evaluation.variations import Plan
 
 if TYPE_CHECKING:
@@ -59,9 +65,14 @@ def plot_errors(title: str, plan: Plan, runs: Sequence[Run], path: Path) -> None
 
 
 def plot_set(setting: str, trackers: Sequence[Summary], stem: Path) -> None:
-    """Write STEM-success.png, STEM-precision.png and STEM-speed.png."""
+    """Write STEM-success.png, STEM-precision.png, STEM-speed.png and STEM-reliability.png."""
     setting = f"{counted(trackers[0].clips, 'clip')}, {setting}"
-    figures = {"success": success_plot, "precision": precision_plot, "speed": speed_plot}
+    figures = {
+        "success": success_plot,
+        "precision": precision_plot,
+        "speed": speed_plot,
+        "reliability": reliability_plot,
+    }
     for name, draw in figures.items():
         draw(setting, trackers).savefig(f"{stem}-{name}.png")
 
@@ -79,6 +90,23 @@ def precision_plot(setting: str, trackers: Sequence[Summary]) -> "Figure":
     _draw_curves(axes, ERROR_THRESHOLDS, trackers, curves, f"At {PRECISION_PIXELS} pixels")
     axes.axvline(PRECISION_PIXELS, color="0.5", linewidth=0.8, zorder=1)
     axes.set(xlabel="centre error threshold (pixels)", ylabel="share of frames within it")
+    return figure
+
+
+def reliability_plot(setting: str, trackers: Sequence[Summary]) -> "Figure":
+    """A point for each bin that has frames, with an area that grows with their share. Peers have no confidence."""
+    figure, axes = _new_plot(f"Reliability of confidence ({setting})", 8, len(trackers))
+    axes.plot((0, 1), (0, 1), color="0.5", linewidth=0.8, zorder=1, label="calibrated")
+    for place, tracker in enumerate(trackers):
+        used = tracker.reliability.frames > 0
+        if used.any():
+            frames, confidence, overlapping = (values[used] for values in tracker.reliability)
+            style = _line_style(place, tracker.is_peer)
+            axes.plot(confidence, overlapping, label=tracker.tracker, clip_on=False, **style)
+            axes.scatter(confidence, overlapping, 8 + 300 * frames / frames.sum(), style["color"], clip_on=False)
+    axes.set(xlim=(0, 1), xlabel="confidence (larger points hold more frames)")
+    axes.set(ylim=(0, 1), ylabel=f"share of frames with an overlap of {ON_TARGET_OVERLAP} or more")
+    axes.legend(loc="upper left", bbox_to_anchor=(1.03, 1), frameon=False)
     return figure
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import edgetrack
 from edgetrack.evaluation.cover import COVER, CoverScore, score_cover
 from edgetrack.evaluation.playback import Playback
+from edgetrack.evaluation.reliability import CONFIDENCE_EDGES, Reliability, pooled, reliability_of
 from edgetrack.evaluation.scores import (
     ERROR_THRESHOLDS,
     OVERLAP_THRESHOLDS,
@@ -35,6 +36,7 @@ class RunResult(NamedTuple):
     seed: int
     score: Score
     curves: Curves
+    reliability: Reliability
     cover: CoverScore | None = None
 
 
@@ -46,6 +48,7 @@ class Summary(NamedTuple):
     """The geometric mean over clips, so that two trackers' figures divide to their speed ratio."""
     score: Score
     curves: Curves
+    reliability: Reliability
 
 
 def results_of(clip: str, playbacks: Iterable[Playback]) -> Iterator[RunResult]:
@@ -55,7 +58,10 @@ def results_of(clip: str, playbacks: Iterable[Playback]) -> Iterator[RunResult]:
             spec = run.spec
             cover = score_cover(run, plan) if plan.variation == COVER else None
             score, curves = score_run(run, plan.labels, plan.absent), curves_of(run, plan.labels)
-            yield RunResult(clip, plan.variation, run.kind, spec.name, spec.is_peer, spec.seed, score, curves, cover)
+            reliability = reliability_of(run.boxes, run.confidence, plan.labels, plan.absent)
+            yield RunResult(
+                clip, plan.variation, run.kind, spec.name, spec.is_peer, spec.seed, score, curves, reliability, cover
+            )
 
 
 def grouped(results: Iterable[RunResult], field: str) -> dict[str, list[RunResult]]:
@@ -90,7 +96,8 @@ def _summary(runs: list[RunResult]) -> Summary:
     clips = grouped(runs, "clip").values()
     curves = mean_curves(mean_curves(run.curves for run in of_clip) for of_clip in clips)
     speed = 1 / geometric_mean(score.tracking_mean for score in clip_scores(runs).values())
-    return Summary(runs[0].tracker, runs[0].is_peer, len(clips), speed, set_score(runs), curves)
+    reliability = pooled(run.reliability for run in runs)
+    return Summary(runs[0].tracker, runs[0].is_peer, len(clips), speed, set_score(runs), curves, reliability)
 
 
 def as_json(results: Sequence[RunResult]) -> str:
@@ -99,7 +106,7 @@ def as_json(results: Sequence[RunResult]) -> str:
         "edgetrack": edgetrack.__version__,
         "machine": platform.machine(),
         "vector_path": edgetrack.vector_path(),
-        "thresholds": Curves(OVERLAP_THRESHOLDS, ERROR_THRESHOLDS),
+        "thresholds": {"success": OVERLAP_THRESHOLDS, "precision": ERROR_THRESHOLDS, "reliability": CONFIDENCE_EDGES},
         "summaries": [
             {"variation": variation, "input": kind} | summary._asdict()
             for (variation, kind), trackers in summaries(results).items()
@@ -112,12 +119,12 @@ def as_json(results: Sequence[RunResult]) -> str:
 
 def _plain(value: object) -> object:
     """The value in JSON's terms: named tuples become objects, arrays lists, and NaN null."""
-    if isinstance(value, RunResult | Score | CoverScore | Curves):
+    if isinstance(value, RunResult | Score | CoverScore | Curves | Reliability):
         value = value._asdict()
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(_plain, value))
     if isinstance(value, np.ndarray):
-        return value.tolist()
+        return _plain(value.tolist())
     return None if isinstance(value, float) and math.isnan(value) else value

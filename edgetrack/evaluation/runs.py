@@ -26,6 +26,8 @@ class Run:
         self.kind = kind
         self.boxes = np.tile(np.array(first_box, np.float64), (length, 1))
         self.lost = np.zeros(length, bool)
+        self.confidence = np.full(length, math.nan)
+        """NaN for the first frame, whose box is given, and for a peer."""
         self.seconds = np.full(length, math.nan)
         """Of each `update`. NaN for the first frame of each batch, which finds the caches cold."""
         self.init_seconds = math.nan
@@ -43,7 +45,8 @@ class Run:
                 if at == 0:
                     self.init_seconds = self.adapter.start(frame, tuple(self.boxes[0].tolist()), time)
                 else:
-                    self.boxes[at], self.lost[at], self.seconds[at] = self.adapter.step(frame, time)
+                    step = self.adapter.step(frame, time)
+                    self.boxes[at], self.lost[at], self.seconds[at], self.confidence[at] = step
                 self._position += 1
         except PeerError as error:
             self.failure = str(error)

@@ -61,12 +61,16 @@ def test_tracking_a_target_that_is_labelled_out_of_sight_is_false(tmp_path, caps
 def test_one_run_gives_the_tables_every_plot_and_the_figures_behind_them(clips, tmp_path, capsys):
     assert evaluate.main([clips, "--variations", "plain", "--cover", "--plots", str(tmp_path)]) == 0
     pictures = ["david-cover-bgr-error", "david-plain-bgr-error", "girl-plain-bgr-error"]
-    pictures += [f"plain-bgr-{name}" for name in ("precision", "speed", "success")]
+    pictures += [f"plain-bgr-{name}" for name in ("precision", "reliability", "speed", "success")]
     assert sorted(path.stem for path in tmp_path.glob("*.png")) == pictures
     scores = json.loads((tmp_path / "scores.json").read_text())
     (summary,) = scores["summaries"]
     assert f"{np.mean(summary['curves']['success']):.3f}" == rows(capsys.readouterr().out, "Accuracy")[0]["AUC"]
     assert summary["curves"]["precision"][scores["thresholds"]["precision"].index(20)] == summary["score"]["precision"]
+    reliability = summary["reliability"]
+    assert len(scores["thresholds"]["reliability"]) == len(reliability["frames"]) + 1
+    assert sum(reliability["frames"]) == 59 + 4
+    assert reliability["overlapping"] == [1 if frames else None for frames in reliability["frames"]]
     assert [run["cover"] is None for run in scores["runs"]] == [True, False, True]
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from edgetrack.cli import evaluate
 from edgetrack.evaluation import EvaluationError
-from edgetrack.evaluation.adapters import TrackerSpec
+from edgetrack.evaluation.adapters import Step, TrackerSpec
 from edgetrack.evaluation.clips import find_clips
 from edgetrack.evaluation.playback import play_clip
 
@@ -35,7 +35,7 @@ def played(clip):
 
         def step(self, frame, time):
             seen[int(frame[0, 0, 0])] = time
-            return BOX, False, 1.0
+            return Step(BOX, False, 1.0)
 
     play_clip(clip, [TrackerSpec("watcher", Watcher)])
     return seen

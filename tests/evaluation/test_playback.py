@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edgetrack.evaluation import EvaluationError, runs
-from edgetrack.evaluation.adapters import PeerError, TrackerSpec
+from edgetrack.evaluation.adapters import PeerError, Step, TrackerSpec
 from edgetrack.evaluation.clips import LabelledClip
 from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.results import results_of
@@ -69,7 +69,7 @@ class Oracle:
         rows, columns = np.nonzero(frame[..., 0] == 255)
         if len(rows):
             self.box = (columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1)
-        return self.box, not len(rows), 1.0
+        return Step(self.box, not len(rows), 1.0)
 
 
 class Stubborn(Oracle):
@@ -78,7 +78,7 @@ class Stubborn(Oracle):
     patience = 30
 
     def step(self, frame, time):
-        return super().step(frame, time) if len(self.log) < self.patience else (self.box, False, 1.0)
+        return super().step(frame, time) if len(self.log) < self.patience else Step(self.box, False, 1.0)
 
 
 class Hopeless(Stubborn):

@@ -6,6 +6,7 @@ import pytest
 
 from edgetrack.evaluation.adapters import TrackerSpec
 from edgetrack.evaluation.plots import speed_plot, success_plot
+from edgetrack.evaluation.reliability import Reliability
 from edgetrack.evaluation.results import RunResult, set_score, summaries
 from edgetrack.evaluation.runs import Run
 from edgetrack.evaluation.score_tables import score_tables
@@ -25,7 +26,10 @@ def score(**fields):
 def result(clip, tracker, seed=0, **fields):
     level = fields.get("auc", 1.0)
     curves = Curves(np.full(21, level), np.full(51, level))
-    return RunResult(clip, "plain", "bgr", tracker, tracker.startswith("peer"), seed, score(**fields), curves)
+    reliability = Reliability(np.ones(10, int), np.full(10, level), np.full(10, level))
+    return RunResult(
+        clip, "plain", "bgr", tracker, tracker.startswith("peer"), seed, score(**fields), curves, reliability
+    )
 
 
 def test_overlap_equals_a_count_of_pixels():
