@@ -44,7 +44,7 @@ class Tracker:
         if components is None:
             components = methods.preset_components(method, preset)
         self.components = _whole_number("components", components, methods.MIN_COMPONENTS, methods.MAX_COMPONENTS)
-        self.seed = _whole_number("seed", seed, 0, 2**64 - 1)
+        self.seed = _whole_number("seed", seed, 0, methods.MAX_SEED)
         self._engine: methods.Engine | None = None
         self._size = (0, 0)
         self._box: Box = (0, 0, 0, 0)

@@ -10,6 +10,7 @@ from edgetrack.tracking.keyframes import Keyframe
 DEFAULT_METHOD = "fields"
 PRESETS = ("fast", "balanced", "accurate")
 MIN_COMPONENTS, MAX_COMPONENTS = 4, 100
+MAX_SEED = 2**64 - 1
 
 # Each method's module in this package, and its component count under each preset.
 _METHOD_TABLE = {
