@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tabulate import tabulate
 
 from edgetrack import PRESETS
-from edgetrack.evaluation.scores import OVERLAP_THRESHOLDS, overlaps
+from edgetrack.evaluation.scores import score_states, success_curve
 from edgetrack.evaluation.variations import Plan, plan_variation
 from edgetrack.tracking.methods import fields, preset_components
 from edgetrack.tracking.methods.parameters import DEFAULTS, Parameters
@@ -50,10 +50,8 @@ def play(clip: CachedClip, plan: Plan, parameters: Parameters, preset: str, seed
 
 
 def scores_of(trace: Trace, plan: Plan) -> tuple[float, float, float]:
-    overlap = overlaps(trace.boxes, plan.labels)
-    visible, on_target = ~np.isnan(overlap), overlap >= 0.1
-    auc = np.mean(overlap[visible, None] > OVERLAP_THRESHOLDS)
-    return auc, np.mean(~trace.lost & ~on_target), np.mean((~trace.lost & on_target)[visible])
+    states = score_states(trace.boxes, trace.lost, plan.labels, plan.absent)
+    return float(success_curve(trace.boxes, plan.labels).mean()), states.false_tracking, states.on_target
 
 
 def _score_clip(job: tuple[int, Parameters, str, Sequence[str]]) -> NDArray[np.float64]:

@@ -81,11 +81,16 @@ def score_states(
     return StateScore(mean((~lost & hit)[visible]), mean((~lost & ~hit)[judged]))
 
 
+def success_curve(boxes: Boxes, labels: Boxes) -> NDArray[np.float64]:
+    shares: NDArray[np.float64] = np.mean(overlaps(boxes, labels)[labelled(labels), None] > OVERLAP_THRESHOLDS, axis=0)
+    return shares
+
+
 def curves_of(run: Run, labels: Boxes) -> Curves:
     scored = labelled(labels)
     boxes, labels = run.boxes[scored], labels[scored]
     return Curves(
-        np.mean(overlaps(boxes, labels)[:, None] > OVERLAP_THRESHOLDS, axis=0),
+        success_curve(boxes, labels),
         np.mean(centre_errors(boxes, labels)[:, None] <= ERROR_THRESHOLDS, axis=0),
     )
 

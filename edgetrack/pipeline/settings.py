@@ -81,7 +81,7 @@ class Settings:
         "tracking", None, values.whole(methods.MIN_COMPONENTS, methods.MAX_COMPONENTS), "N",
         f"the number of components, {methods.MIN_COMPONENTS} to {methods.MAX_COMPONENTS}, in place of the preset's")
     seed: int = _setting(
-        "tracking", 0, values.whole(0, methods.MAX_SEED), "N", "the same frames and seed give the same boxes (default 0)")
+        "tracking", 0, values.whole(0, methods.MAX_SEED), "N", "equal frames and seeds give equal boxes (default 0)")
 
     udp: tuple[tuple[str, int], ...] = _setting(
         "output", (), values.addresses, "HOST:PORT", "send a datagram a frame to each of these addresses")
