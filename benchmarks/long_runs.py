@@ -1,4 +1,4 @@
-"""What short clips hide: a target that is gone for 1,000 frames, and one that stands still under sensor noise.
+"""What short clips hide: a target that is gone for 1,000 frames, is still under sensor noise, or is in another clip.
 
 python benchmarks/long_runs.py CLIP_FOLDER
 """
@@ -23,6 +23,7 @@ from edgetrack.tracking.frames import Pixels
 SEEN, ABSENT, GRACE, STILL = 30, 1000, 3, 3000
 MOST_FRAMES = 400
 NOISE = 3
+ELSEWHERE, STRANGERS = 600, 4
 
 
 def absence(frames: list[Pixels], labels: Boxes) -> list[bool]:
@@ -45,8 +46,24 @@ def stillness(frame: Pixels, box: Boxes) -> tuple[float, float]:
     return float(np.sqrt(centres(boxes[-STILL // 10 :]).var(axis=0).sum())), float(overlaps(boxes[-1:], box[None])[0])
 
 
+def saved_target(frames: list[Pixels], box: Boxes) -> edgetrack.Target:
+    tracker = edgetrack.Tracker()
+    tracker.init(frames[0], box)
+    for frame in frames[1 : 3 * SEEN]:
+        tracker.update(frame)
+    return tracker.target()
+
+
+def is_found(target: edgetrack.Target, frames: list[Pixels]) -> bool:
+    """Whether it is ever reported, as the clip plays to and fro."""
+    tracker = edgetrack.Tracker()
+    tracker.resume(target)
+    played = itertools.islice(itertools.cycle(frames + frames[::-1]), ELSEWHERE)
+    return any(tracker.update(frame).state == "tracking" for frame in played)
+
+
 def measure(options: argparse.Namespace) -> int:
-    rows = []
+    rows, targets, finds = [], [], []
     for clip in find_clips(options.folder):
         progress(clip.name)
         labels, frames = clip.labels[:MOST_FRAMES], []
@@ -56,10 +73,14 @@ def measure(options: argparse.Namespace) -> int:
                     frames.append(capture.frame.copy())
         jitter, overlap = stillness(frames[0], labels[0])
         coverable = np.all(labels[:, 2:] <= np.array(frames[0].shape[1::-1]) / (3, 2))
+        # Clips next to each other by name may share footage, so these targets come from further back.
+        finds += [is_found(target, frames) for target in targets[-5::-5][:STRANGERS]]
+        targets.append(saved_target(frames, labels[0]))
         lost = f"{np.mean(absence(frames, labels)):.1%}" if coverable else "-"
         rows.append([clip.name, lost, f"{jitter:.2f}", f"{overlap:.2f}"])
     title = f"Gone for {ABSENT} frames; still for {STILL}, with noise of {NOISE} levels"
     print(table(title, ["clip", "reported lost", "jitter, pixels", "last overlap"], rows))
+    print(f"Saved targets played against other clips for {ELSEWHERE} frames: {sum(finds)} of {len(finds)} were found.")
     return 0
 
 

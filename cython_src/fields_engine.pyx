@@ -1,28 +1,41 @@
-"""The default method: a discriminative linear filter over gradient and colour features, trained online.
+"""The default method: a discriminative linear filter, trained online, and a small network that verifies its box.
 
-The filter's response gives the target's position. A template measures its size and verifies the match. This file
-decides where to search, when the target is lost, and when to learn.
+The filter finds the target from frame to frame, and a template measures its size. Several times a second the
+verifier compares the box with the keyframes, and corrects it. fields/state.pxd names the states.
 """
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int16_t, uint8_t
 
 from common.block cimport NODE, Span
-from common.fixed cimport clamp
-from common.likelihood cimport as_curves
+from common.box cimport CentreBox
+from common.fixed cimport random_below
+from common.likelihood cimport as_curves, logistic
+from common.motion cimport SECOND
 from common.tables cimport table_data
-from fields.confidence cimport MatchScores, is_unfamiliar, update_baseline
+from fields.antialiasing cimport reserve_aliasing_test
+from fields.distractors cimport advance_distractors
 from fields.features cimport Gains
+from fields.following cimport follow
 from fields.geometry cimport Axis
-from fields.model cimport Model, initialise, learn, reserve_model, score_at
+from fields.lighting cimport adapt_lighting, measure_lighting
+from fields.model cimport learn_known_box, reserve_model
+from fields.optical_flow cimport Flow, Shift, refined_shift, reserve_flow
 from fields.parameters cimport Parameters
-from fields.prediction cimport Predictor, predicted_box, update_predictor
-from fields.redetection cimport Redetection, check_snapshot, reset_redetection, search_frame, search_nearby
+from fields.recovery cimport confirm, lose, search
+from fields.redetection cimport learn_signature
 from fields.response cimport expect_within
-from fields.search cimport Tables, match_box
-from fields.search_order cimport CentreBox, overlaps
-from fields.snapshots cimport note_good_frame
+from fields.search cimport Tables
+from fields.snapshots cimport FIRST_SLOT, VERIFIED_SLOT, write_snapshot
+from fields.state cimport (
+    CONFIRMING, LONGEST_WAIT, SEARCHING, State, choose_sampling, is_lost, set_compensation, with_offset
+)
+from fields.verifier cimport add_reference, reserve_verifier
 
 include "common/engine.pxi"
+
+cdef enum:
+    LEAST_CONFIDENCE = UNIT // 20  # Any less is reported as none.
+    SMOOTHING_BAND = 6  # times the other methods': optical flow carries the small moves, so the filter's may be slow
 
 
 cdef class Fields(Engine):
@@ -30,146 +43,133 @@ cdef class Fields(Engine):
     cdef Parameters parameters
     cdef Tables tables
     cdef int component_count
-    cdef Model model
-    cdef Predictor predictor
-    cdef Redetection redetection
-    cdef int weak_frames  # in a row, too weak to learn from
-    cdef int doubtful_frames  # still to go
-    cdef int check_turn
-    cdef bint skips_last_box
-    cdef CentreBox last_confident_box
+    cdef State state
+    cdef Flow flow
+    cdef Shift shift  # the target's, in this frame
 
-    def __init__(self, int components, uint64_t seed, Parameters parameters, gradients, tones, colours, gains, curves):
+    def __init__(
+        self, int components, uint64_t seed, Parameters parameters, gradients, tones, colours, gains, curves, weights
+    ):
         self.parameters = parameters
-        self.stage_names = ("window", "colour", "histogram", "features", "search", "template", "corners", "weights")
-        self.component_count, self.model.random_state = components, seed
-        self.arrays = (gradients, tones, colours, gains, curves)
+        self.stage_names = (
+            "window", "colour", "histogram", "features", "search", "template", "corners", "weights", "verifier"
+        )
+        self.component_count, self.state.model.random_state = components, seed
+        self.arrays = (gradients, tones, colours, gains, curves, weights)
         self.tables = Tables(
             <const uint8_t*>table_data(gradients), <const uint8_t*>table_data(tones),
             <const uint8_t*>table_data(colours), <const Gains*>table_data(gains), as_curves(curves),
+            <const int16_t*>table_data(weights),
         )
 
     def blocks(self):
         """Each component's (x, y, width, height), as shares of the box."""
-        cdef Axis across = self.model.search.geometry.x, down = self.model.search.geometry.y
+        cdef Axis across = self.state.model.search.geometry.x, down = self.state.model.search.geometry.y
         return [
             (x, y, width, height)
             for index in range(self.component_count)
-            for x, width in [_share_of_box(self.model.ensemble.components[index].block.x, across)]
-            for y, height in [_share_of_box(self.model.ensemble.components[index].block.y, down)]
+            for x, width in [_share_of_box(self.state.model.ensemble.components[index].block.x, across)]
+            for y, height in [_share_of_box(self.state.model.ensemble.components[index].block.y, down)]
         ]
 
+    cdef CentreBox track_box(self) noexcept nogil:
+        return CentreBox(self.track.x, self.track.y, self.track.width, self.track.height)
+
     cdef int prepare(self) except -1:
+        cdef State* state = &self.state
+        state.parameters, state.frame, state.keyframes = &self.parameters, &self.frame, &self.keyframes
+        state.verifier = reserve_verifier(&self.arena, self.tables.weights)
+        reserve_flow(&self.arena, &self.flow)
+        reserve_aliasing_test(&self.arena, &state.aliasing_test)
         return reserve_model(
-            &self.arena, &self.model, &self.parameters, &self.tables, &self.frame, &self.watch,
-            self.component_count, self.box(),
+            &self.arena, &state.model, &self.parameters, &self.tables, &self.frame, &state.lighting.compensation,
+            &self.watch, self.component_count, self.track_box(),
         )
 
     cdef void initialise(self) noexcept nogil:
-        self.last_confident_box = self.box()
-        initialise(&self.model, self.last_confident_box)
+        cdef State* state = &self.state
+        cdef int slot = self.keyframes.count
+        state.distractors.target.box = state.box = self.track_box()
+        measure_lighting(&self.parameters, &state.lighting, &self.frame, state.box)
+        if slot == 0:
+            state.lighting.target_is_grey = state.lighting.frame_is_grey
+        set_compensation(state, False)
+        adapt_lighting(&state.lighting, 0)
+        choose_sampling(state, state.box)
+        refined_shift(&self.flow, &self.frame.planes[0], state.box, Shift(0, 0))
+        learn_known_box(&state.model, state.box, slot == 0)
+        learn_signature(&state.model, state.box)
+        state.model.keyframe_box = state.box
+        write_snapshot(&state.model.snapshots, VERIFIED_SLOT)
+        if slot == 0:
+            write_snapshot(&state.model.snapshots, FIRST_SLOT)
+        add_reference(state.verifier, &self.frame, &state.lighting.compensation, state.box, slot)
+        state.usual, state.usual_similarity = self.parameters.typical_log_odds, self.parameters.changed_below
+        state.evidence, state.compensating, state.since_verified = self.parameters.verify_below, True, LONGEST_WAIT
 
     cdef void update(self, int64_t interval) noexcept nogil:
-        cdef Model* model = &self.model
-        cdef Track* track = &self.track
-        if track.lost and not self.weak_frames:  # a saved target, which could be anywhere
-            self.weak_frames = self.parameters.rise_after_frames + self.parameters.rise_frames // 2
-        cdef CentreBox expected = predicted_box(&self.parameters, &self.predictor, track, interval), found = expected
-        cdef int windows = self.parameters.windows_per_frame - self.try_snapshot(&expected)
-        cdef int confidence = track.confidence, elsewhere = 0
-        cdef bint matched = False
-        # Once the target has been away a while, every second frame spends all its windows elsewhere.
-        self.skips_last_box = track.lost and self.weak_frames > self.parameters.away_frames and not self.skips_last_box
-        if not self.skips_last_box:
-            expect_within(&model.search.response, self.tables.curves, self.position_spread())
-            confidence, windows = score_at(model, expected, True), windows - 1
-            found, matched = match_box(&model.search), confidence >= self.needed_confidence()
-        cdef MatchScores scores = model.search.scores
-        if not matched and self.weak_frames < self.parameters.nearby_frames:
-            elsewhere = search_nearby(model, expected, found.x < track.x, found.y < track.y, windows)
-        elif not matched:
-            elsewhere = search_frame(
-                model, &self.redetection, self.box(), windows, self.parameters.elsewhere_from + self.threshold_rise()
-            )
-        if elsewhere:
-            matched, confidence, found, scores = True, elsewhere, match_box(&model.search), model.search.scores
-
-        if matched and not track.lost:
-            update_predictor(&self.parameters, &self.predictor, track, found)
-        self.update_state(confidence, matched)
-        self.update_doubt(confidence, scores)
-        if not track.lost:
-            update_baseline(&self.parameters, &model.baseline, scores)
-            if matched:
-                found = learn(model)
-        if confidence >= self.parameters.move_from:
-            track.x, track.y, track.width, track.height = found.x, found.y, found.width, found.height
-
-    cdef CentreBox box(self) noexcept nogil:
-        return CentreBox(self.track.x, self.track.y, self.track.width, self.track.height)
-
-    cdef int try_snapshot(self, CentreBox* expected) noexcept nogil:
-        """Doubt may mean that an occluder was learned and is being followed. Return the windows taken.
-
-        The earlier model searches in turn here and where the doubt began, until it sees the target.
-        """
-        if self.weak_frames or not self.doubtful_frames:
-            return 0
-        self.doubtful_frames -= 1
-        self.check_turn = (self.check_turn + 1) % (2 * self.parameters.frames_per_snapshot_check)
-        if self.check_turn % self.parameters.frames_per_snapshot_check:
-            return 0
-        cdef CentreBox match
-        if check_snapshot(&self.model, expected[0] if self.check_turn else self.last_confident_box, expected[0]):
-            self.doubtful_frames = 0
-            match = match_box(&self.model.search)
-            if not overlaps(expected[0], match.x, match.y):
-                expected[0] = match
-        return 1
-
-    cdef int position_spread(self) noexcept nogil:
-        """In Q8 positions."""
-        cdef int percent = self.parameters.position_spread + min(
-            self.weak_frames, self.parameters.return_frames
-        ) * self.parameters.position_spread_growth
-        return self.model.search.geometry.side * 128 * percent // 100
-
-    cdef int needed_confidence(self) noexcept nogil:
-        if not self.track.lost:
-            return self.parameters.learn_from
-        cdef int rise = (
-            self.parameters.returned_from - self.parameters.nearby_from
-        ) * min(self.weak_frames, self.parameters.return_frames) // self.parameters.return_frames
-        return self.parameters.nearby_from + rise + self.threshold_rise()
-
-    cdef int threshold_rise(self) noexcept nogil:
-        return self.parameters.threshold_rise * max(
-            self.weak_frames - self.parameters.rise_after_frames, 0
-        ) // self.parameters.rise_frames
-
-    cdef void update_state(self, int confidence, bint matched) noexcept nogil:
-        cdef Track* track = &self.track
-        track.confidence = clamp(confidence, 0, UNIT)
-        if track.lost:
-            track.lost = not matched
+        cdef State* state = &self.state
+        if self.track.lost and not is_lost(state):  # a saved target, which could be anywhere and in any light
+            state.box = self.track_box()
+            lose(state)
+            state.since_lost, state.doubt, state.lighting.reference.y = LONGEST_WAIT, UNIT, 0
+            state.distractors.background = self.parameters.certain_from
+        self.pass_time(interval)
+        measure_lighting(&self.parameters, &state.lighting, &self.frame, self.track_box())
+        if state.phase == SEARCHING:  # The scene may have changed, and not the light. Try both.
+            state.compensating = random_below(&state.model.random_state, 2)
+        cdef bint colour_switched = set_compensation(state, state.compensating)
+        cdef CentreBox before = state.box, box = before
+        if state.phase == SEARCHING:
+            search(state, interval)
+        elif state.phase == CONFIRMING:
+            confirm(state)
         else:
-            track.lost = confidence < (
-                self.parameters.lost_below if self.weak_frames else self.parameters.lost_at_once_below
-            )
-        if matched and not track.lost:
-            self.weak_frames = 0
-            reset_redetection(&self.redetection)
-        else:
-            self.weak_frames = min(
-                self.weak_frames + 1, self.parameters.rise_after_frames + self.parameters.rise_frames
-            )
+            box = follow(state, &self.track, interval, colour_switched)
+        self.shift = Shift(box.x - before.x, box.y - before.y)
+        box = with_offset(state, state.box)
+        self.track.x, self.track.y, self.track.width, self.track.height = box.x, box.y, box.width, box.height
+        self.track.lost = is_lost(state)
+        cdef int log_odds = state.evidence * self.parameters.confidence_gain // UNIT + self.parameters.confidence_bias
+        cdef int probability = logistic(self.tables.curves, 16 * log_odds) >> 4
+        self.track.confidence = probability if probability >= LEAST_CONFIDENCE else 0
 
-    cdef void update_doubt(self, int confidence, MatchScores scores) noexcept nogil:
-        if confidence < self.parameters.doubt_below or is_unfamiliar(&self.parameters, &self.model.baseline, scores):
-            self.doubtful_frames = self.parameters.doubt_frames
-        elif not self.doubtful_frames:
-            note_good_frame(&self.parameters, &self.model.snapshots)
-            self.last_confident_box = self.box()
+    cdef void pass_time(self, int64_t interval) noexcept nogil:
+        cdef State* state = &self.state
+        cdef const Parameters* parameters = &self.parameters
+        state.verifications = 0
+        state.since_verified = min(state.since_verified + interval, LONGEST_WAIT)
+        state.since_keyframe = min(state.since_keyframe + interval, LONGEST_WAIT)
+        state.since_survey = min(state.since_survey + interval, LONGEST_WAIT)
+        state.since_phase = min(state.since_phase + interval, LONGEST_WAIT)
+        state.since_lost = min(state.since_lost + interval, LONGEST_WAIT) if is_lost(state) else 0
+        advance_distractors(parameters, &state.distractors, interval)
+        state.distractors.background = max(
+            state.distractors.background - parameters.background_decay * interval // SECOND,
+            parameters.anywhere_from - parameters.background_margin,
+        )
+        cdef int percent = parameters.position_spread + (
+            min(state.since_lost, SECOND) * parameters.position_spread_growth // SECOND
+        )
+        expect_within(
+            &state.model.search.response, self.tables.curves, state.model.search.geometry.side * 128 * percent // 100
+        )
+
+    cdef void finish(self, const Track* before, int64_t interval) noexcept nogil:
+        """The velocity and the reported centre take their fine detail from optical flow."""
+        cdef State* state = &self.state
+        cdef CentreBox box = with_offset(state, state.box)
+        cdef Track start = before[0]
+        cdef Shift shift = self.shift
+        state.box.x, state.box.y = state.box.x + self.track.x - box.x, state.box.y + self.track.y - box.y
+        if self.track.lost or before.lost:
+            self.flow.has_previous = False
+        else:
+            shift = refined_shift(&self.flow, &self.frame.planes[0], self.track_box(), shift)
+        start.x, start.y = self.track.x - shift.x, self.track.y - shift.y
+        update_velocity(&self.track, &start, interval)
+        self.reported_x = smoothed(self.reported_x + shift.x, self.track.x, SMOOTHING_BAND * self.track.width)
+        self.reported_y = smoothed(self.reported_y + shift.y, self.track.y, SMOOTHING_BAND * self.track.height)
 
 
 cdef tuple _share_of_box(Span span, Axis axis):

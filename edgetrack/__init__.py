@@ -14,7 +14,7 @@ from edgetrack.tracking.opencv import Tracker_create
 from edgetrack.tracking.target import Target, TargetError
 from edgetrack.tracking.tracker import Result, Tracker
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DEFAULT_METHOD",
     "METHODS",

@@ -41,6 +41,15 @@ cdef class Engine:
     cdef void update(self, int64_t interval) noexcept nogil:
         """Set the track's position, size, confidence and loss from a new frame."""
 
+    cdef void finish(self, const Track* before, int64_t interval) noexcept nogil:
+        """Set the velocity and the reported centre, and take a keyframe if one is due."""
+        update_velocity(&self.track, before, interval)
+        if self.track.confidence >= KEYFRAME_CONFIDENCE and not self.track.lost:
+            offer_keyframe(&self.keyframes, &self.frame, &self.track)
+        if not self.track.lost or self.track.x != before.x or self.track.y != before.y:
+            self.reported_x = smoothed(self.reported_x, self.track.x, self.track.width)
+            self.reported_y = smoothed(self.reported_y, self.track.y, self.track.height)
+
     def __dealloc__(self):
         release(&self.arena)
 
@@ -116,15 +125,10 @@ cdef class Engine:
                 begin_frame(&self.watch)
                 self.update(interval)
                 keep_in_frame(&self.track, self.frame.planes[0].width, self.frame.planes[0].height)
-                update_velocity(&self.track, &before, interval)
-                if self.track.confidence >= KEYFRAME_CONFIDENCE and not self.track.lost:
-                    offer_keyframe(&self.keyframes, &self.frame, &self.track)
+                self.finish(&before, interval)
         finally:
             return_frame(&self.frame)
             self.busy = False
-        if not self.track.lost or self.track.x != before.x or self.track.y != before.y:
-            self.reported_x = smoothed(self.reported_x, self.track.x, self.track.width)
-            self.reported_y = smoothed(self.reported_y, self.track.y, self.track.height)
         cdef double width = _pixels(self.track.width) * self.width_share
         cdef double height = _pixels(self.track.height) * self.height_share
         return (

@@ -47,3 +47,8 @@ cdef inline int random_below(uint64_t* state, int limit) noexcept nogil:
     cdef uint64_t mixed = (state[0] ^ (state[0] >> 30)) * 0xBF58476D1CE4E5B9ULL
     mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EBULL
     return <int>((<uint64_t><uint32_t>((mixed ^ (mixed >> 31)) >> 32) * <uint64_t>limit) >> 32)
+
+
+cdef inline int beyond(int64_t value, int dead_zone) noexcept nogil:
+    """Nothing within the dead zone, and all of the value from twice that."""
+    return clamp(value, -2 * max(magnitude(value) - dead_zone, 0), 2 * max(magnitude(value) - dead_zone, 0))

@@ -1,6 +1,7 @@
 """Resample part of a frame to a fixed size, so that later stages cost the same for any frame and box."""
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int16_t, uint8_t
+from libc.string cimport memset
 
 from common.arena cimport Arena, reserve
 from common.fixed cimport PIXEL, clamp, coord
@@ -34,6 +35,7 @@ cdef struct Window:
     uint8_t* tap_shares
     uint8_t* gathered
     Run* runs
+    int16_t* totals  # scratch for averaging, with a value for each pixel
 
 
 cdef inline int reserve_window(Arena* arena, Window* window, int width, int height) except -1:
@@ -141,3 +143,31 @@ cdef inline void resample(const Plane* plane, const Placement* place, Window* wi
                 window, window.gathered + (~y & 1) * buffer_size, share, window.pixels + (y - 1) * window.stride
             )
         share = taps.share
+
+
+cdef inline int reserve_averaging(Arena* arena, Window* window) except -1:
+    window.totals = <int16_t*>reserve(arena, window.stride * window.height * sizeof(int16_t))
+    return 0
+
+
+cdef inline void resample_averaged(const Plane* plane, const Placement* place, int most, Window* window) noexcept nogil:
+    """Make each window pixel the mean of up to `most` samples along each axis, two frame pixels apart or more."""
+    cdef int across = clamp((place.step_x + PIXEL) >> 17, 1, most), down = clamp((place.step_y + PIXEL) >> 17, 1, most)
+    cdef int sample, index, size = window.stride * window.height
+    cdef Placement shifted = place[0]
+    if across * down == 1:
+        resample(plane, place, window)
+        return
+    memset(window.totals, 0, size * sizeof(int16_t))
+    for sample in range(across * down):
+        shifted.left = place.left + place.step_x * (2 * (sample % across) + 1 - across) // (2 * across)
+        shifted.top = place.top + place.step_y * (2 * (sample // across) + 1 - down) // (2 * down)
+        resample(plane, &shifted, window)
+        for index in range(0, size, 16):
+            total = lanes_add(lanes_load(window.totals + index), lanes_from_bytes(window.pixels + index))
+            lanes_store(window.totals + index, total)
+    for index in range(0, size, 16):
+        octets_store(
+            window.pixels + index,
+            lanes_narrow(lanes_scale(lanes_load(window.totals + index), lanes_all(32768 // (across * down)))),
+        )

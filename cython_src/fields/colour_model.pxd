@@ -11,6 +11,8 @@ from common.histogram cimport Histogram, TileLookup
 from common.vector cimport *
 from common.window cimport Placement, Window
 from fields.geometry cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Geometry, Point
+from fields.lighting cimport Compensation, compensated_chroma, to_chroma
+from fields.pace cimport AT_ONCE, paced
 from fields.parameters cimport Parameters
 
 cdef enum:
@@ -38,7 +40,7 @@ cdef struct ColourModel:
     ColourStatistics learned
     ColourHistogram first_target
     int16_t* counts  # of each colour, with a margin of zeros either side
-    bint coloured
+    bint is_grey
     int16_t* tone_rows
     int16_t* colour_rows
     Py_ssize_t* columns  # scratch: where in a plane's row each tile lies
@@ -47,13 +49,13 @@ cdef struct ColourModel:
 
 cdef inline ColourModel* reserve_colour_model(
     Arena* arena, const Parameters* parameters, Histogram* histogram, const uint8_t* tone_table,
-    const uint8_t* colour_table, bint coloured,
+    const uint8_t* colour_table,
 ) except NULL:
     cdef ColourModel* colour_model = <ColourModel*>reserve(arena, sizeof(ColourModel))
     cdef int stride = whole_vectors(histogram.integral.width), height = histogram.integral.height
     memcpy(colour_model.table, colour_table, sizeof(colour_model.table))
     colour_model.parameters = parameters
-    colour_model.coloured, colour_model.learned.spread = coloured, LEAST_SPREAD * 256
+    colour_model.learned.spread = LEAST_SPREAD * 256
     colour_model.counts = <int16_t*>reserve(arena, (COLOURS + 2 * CHROMAS) * sizeof(int16_t)) + CHROMAS
     colour_model.tone_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     colour_model.colour_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
@@ -94,25 +96,32 @@ cdef inline lanes _chroma_level(lanes chroma) noexcept nogil:
     return lanes_clamp(lanes_scale(steep, lanes_all(CHROMA_SCALE)), CHROMA_LEVELS // 2)
 
 
-cdef inline lanes _chroma_offset(const uint8_t* samples, int stride, bint from_bgr) noexcept nogil:
-    """From the row of a grey in the colour table to the row of this colour."""
-    cdef lanes neutral = lanes_from_bytes(samples) if from_bgr else lanes_all(128)
-    cdef lanes u = lanes_sub(lanes_from_bytes(samples + stride), neutral)
-    cdef lanes v = lanes_sub(lanes_from_bytes(samples + 2 * stride), neutral)
-    if from_bgr:  # BT.601, from blue and red less green
-        u, v = (
-            lanes_sub(lanes_scale(u, lanes_all(16384)), lanes_scale(v, lanes_all(5529))),
-            lanes_sub(lanes_scale(v, lanes_all(16384)), lanes_scale(u, lanes_all(2664))),
-        )
+cdef inline lanes chroma_offset(lanes u, lanes v) noexcept nogil:
+    """From the bin of a grey to the bin of this chroma, at the same brightness."""
     return lanes_add(lanes_mul(_chroma_level(u), lanes_all(CHROMA_LEVELS)), _chroma_level(v))
 
 
+cdef inline lanes _sampled_offset(
+    const Compensation* compensation, const uint8_t* samples, int stride, bint from_bgr, lanes luma
+) noexcept nogil:
+    cdef lanes u = lanes_from_bytes(samples + stride), v = lanes_from_bytes(samples + 2 * stride)
+    if from_bgr:
+        to_chroma(lanes_from_bytes(samples), &u, &v)
+    else:
+        u, v = lanes_sub(u, lanes_all(128)), lanes_sub(v, lanes_all(128))
+    return chroma_offset(
+        compensated_chroma(compensation, u, luma, compensation.cast_u),
+        compensated_chroma(compensation, v, luma, compensation.cast_v),
+    )
+
+
 cdef inline void classify_tiles(
-    ColourModel* colour_model, const Frame* frame, const Placement* place, const Window* window
+    ColourModel* colour_model, const Frame* frame, const Compensation* compensation, const Placement* place,
+    const Window* window,
 ) noexcept nogil:
     """Find each tile's rows in the tone and colour tables."""
     cdef int width = window.width // 2 - 1, height = window.height // 2 - 1, stride = whole_vectors(width)
-    cdef bint coloured = colour_model.coloured and frame.format != GREY, from_bgr = frame.format == BGR
+    cdef bint coloured = not compensation.is_grey and frame.format != GREY, from_bgr = frame.format == BGR
     cdef lanes mean = lanes_all(colour_model.learned.mean >> 6)
     cdef lanes contrast = lanes_all(TONES_PER_SPREAD * 256 * 8192 // colour_model.learned.spread)
     cdef lanes brightness, tone, colour
@@ -140,7 +149,10 @@ cdef inline void classify_tiles(
             lanes_store(colour_model.tone_rows + y * stride + x, _table_row(tone, TONES // 2))
             colour = lanes_mul(lanes_shift_right(brightness, 7), lanes_all(CHROMAS))
             if coloured:
-                colour = lanes_add(colour, _chroma_offset(colour_model.samples + 3 * y * stride + x, stride, from_bgr))
+                colour = lanes_add(colour, _sampled_offset(
+                    compensation, colour_model.samples + 3 * y * stride + x, stride, from_bgr,
+                    lanes_shift_right(brightness, 2),
+                ))
             lanes_store(colour_model.colour_rows + y * stride + x, _table_row(colour, CHROMAS // 2))
 
 
@@ -186,11 +198,12 @@ cdef inline int _count_core(ColourModel* colour_model, const Geometry* geometry,
 
 
 cdef inline void learn_colours(
-    ColourModel* colour_model, const Geometry* geometry, const Window* window, Point centre, bint first
+    ColourModel* colour_model, const Geometry* geometry, const Window* window, Point centre, int pace
 ) noexcept nogil:
-    """`centre` is the target's, in Q8 nodes of the window that was classified last."""
+    """`centre` is the target's, in Q8 nodes of the window that was classified last. See `paced` for `pace`."""
+    cdef bint first = pace == AT_ONCE
     cdef Point middle = Point(nearest_node(centre.x), nearest_node(centre.y))
-    cdef int16_t rate = 32767 if first else colour_model.parameters.colour_rate
+    cdef int16_t rate = paced(colour_model.parameters.colour_rate, pace)
     _absorb_counts(colour_model, _count_core(colour_model, geometry, middle), rate, &colour_model.learned.target)
     if first:
         colour_model.first_target = colour_model.learned.target
@@ -210,17 +223,35 @@ cdef inline void learn_colours(
     _absorb_counts(colour_model, outside, rate, &colour_model.learned.surround)
     update_likelihoods(colour_model)
 
-    cdef int pace = UNIT if first else colour_model.parameters.brightness_rate
+    rate = paced(colour_model.parameters.brightness_rate, pace)
     cdef int spread = 256 * square_root(<int64_t>squares * count - <int64_t>total * total) // count + 256 * LEAST_SPREAD
-    colour_model.learned.mean += (256 * total // count - colour_model.learned.mean) * pace // UNIT
-    colour_model.learned.spread += (spread - colour_model.learned.spread) * pace // UNIT
+    colour_model.learned.mean += (256 * total // count - colour_model.learned.mean) * rate // 32767
+    colour_model.learned.spread += (spread - colour_model.learned.spread) * rate // 32767
+
+
+cdef inline int _target_share(const ColourModel* colour_model, int colour) noexcept nogil:
+    cdef int share = colour_model.learned.target.of[colour]
+    return share + ((colour_model.first_target.of[colour] - share) * colour_model.parameters.first_colour_share >> 15)
+
+
+cdef inline void _set_likelihood(ColourModel* colour_model, int colour, int target, int surround) noexcept nogil:
+    colour_model.table[colour * LANES + LIKELIHOOD_LANE] = (
+        (FULL_LIKELIHOOD + 1) * target // (target + surround + 2) if target else 0
+    )
 
 
 cdef inline void update_likelihoods(ColourModel* colour_model) noexcept nogil:
-    cdef int colour, target
-    for colour in range(COLOURS):
-        target = colour_model.learned.target.of[colour]
-        target += (colour_model.first_target.of[colour] - target) * colour_model.parameters.first_colour_share >> 15
-        colour_model.table[colour * LANES + LIKELIHOOD_LANE] = (
-            (FULL_LIKELIHOOD + 1) * target // (target + colour_model.learned.surround.of[colour] + 2) if target else 0
-        )
+    """In grey frames, each grey stands for all the colours of its brightness."""
+    cdef int colour, first, target, surround
+    if not colour_model.is_grey:
+        for colour in range(COLOURS):
+            _set_likelihood(
+                colour_model, colour, _target_share(colour_model, colour), colour_model.learned.surround.of[colour]
+            )
+        return
+    for first in range(0, 8 * CHROMAS, 121):
+        target = surround = 0
+        for colour in range(first, first + CHROMAS):
+            target += _target_share(colour_model, colour)
+            surround += colour_model.learned.surround.of[colour]
+        _set_likelihood(colour_model, first + CHROMAS // 2, target, surround)

@@ -28,7 +28,7 @@ cdef struct Parameters:
     int brightness_blur  # Q15
     int colour_rate  # Q15
     int first_colour_share  # Q15
-    int brightness_rate  # Q12
+    int brightness_rate  # Q15
     int colour_core_area  # Q12
     int surround_width  # percent
     int template_extent  # percent
@@ -45,7 +45,6 @@ cdef struct Parameters:
     int corner_scale_gain  # Q12
     int corner_aspect_gain  # Q12
     int largest_stretch  # Q16
-    int largest_search_stretch  # Q16
     int aspect_spring  # Q12
     int aspect_rate  # Q12
     int response_weight  # Q12
@@ -59,31 +58,89 @@ cdef struct Parameters:
     int first_response  # Q12
     int first_similarity  # Q12
     int least_response  # Q12
-    int baseline_frames
-    int long_term_fall_frames
-    int long_term_rise_frames
-    int unfamiliar_share  # Q12
-    int move_from  # Q12
-    int learn_from  # Q12
+    int baseline_rate  # Q15
+    int grey_chroma
+    int gain_dead_zone  # Q12
+    int cast_dead_zone  # Q12
+    int lighting_time  # microseconds
+    int aliasing_from  # Q12
+    int quality_weight  # Q12
+    int neutral_quality  # Q12
+    int familiarity_weight  # Q12
+    int familiar_from  # Q12
+    int overlap_weight  # Q12
+    int mismatch_weight  # Q12
+    int mismatch_below  # Q12
+    int change_weight  # Q12
+    int change_from  # Q12
+    int change_time  # microseconds
+    int refine_from  # Q12
+    int refine_size  # Q12
+    int verify_every  # microseconds
+    int verify_below_quality  # Q12
+    int verify_below  # Q12
+    int evidence_time  # microseconds
+    int lowest_log_odds  # Q12
+    int highest_log_odds  # Q12
     int lost_below  # Q12
-    int lost_at_once_below  # Q12
-    int returned_from  # Q12
-    int elsewhere_from  # Q12
-    int threshold_rise  # Q12
-    int doubt_below  # Q12
+    int confidence_gain  # Q12
+    int confidence_bias  # Q12
+    int usual_time  # microseconds
+    int typical_log_odds  # Q12
+    int highest_usual  # Q12
+    int usual_share  # Q12
+    int look_around_below  # Q12
+    int jump_from  # Q12
+    int jump_margin  # Q12
+    int jump_cost  # Q12
+    int follow_from  # Q12
+    int learn_from  # Q12
+    int learn_from_quality  # Q12
+    int learn_unoccluded_from  # Q12
+    int keyframe_every  # microseconds
+    int keyframe_from  # Q12
+    int keyframe_unoccluded_from  # Q12
+    int keyframe_overlap_from  # Q12
+    int keyframe_old_from  # Q12
+    int correct_from  # Q12
+    int correction_shift_gain  # Q12
+    int correction_size_gain  # Q12
+    int shift_dead_zone  # Q12
+    int size_dead_zone  # Q12
+    int steady_from  # Q12
+    int steady_span  # Q12
+    int rigid_at  # Q12
+    int rigid_span  # Q12
+    int move_model_from  # Q12
+    int move_steps
+    int survey_every  # microseconds
+    int recheck_below  # Q12
+    int changed_below  # Q12
+    int recheck_quality  # Q12
+    int switch_from  # Q12
+    int switch_margin  # Q12
+    int survey_quality  # Q12
+    int distractor_from  # Q12
+    int distractor_slack  # Q12
+    int distractor_memory  # microseconds
+    int distractor_margin  # Q12
+    int crossing_from  # Q12
+    int crossing_distance  # Q12
+    int crossing_time  # microseconds
+    int crossing_velocity_time  # microseconds
+    int scan_windows
+    int scan_verifications
+    int restore_after  # microseconds
     int nearby_from  # Q12
-    int fallback_margin  # Q12
-    int candidate_from  # Q12
-    int restore_from  # Q12
-    int fallback_after_frames
-    int frames_per_fallback
-    int windows_per_frame
-    int nearby_frames
-    int away_frames
-    int return_frames
-    int rise_after_frames
-    int rise_frames
-    int doubt_frames
-    int frames_per_snapshot_check
-    int frames_per_snapshot
-    int snapshots_per_old
+    int nearby_time  # microseconds
+    int plausible_time  # microseconds
+    int nearby_distance  # Q12
+    int plausible_from  # Q12
+    int background_margin  # Q12
+    int anywhere_from  # Q12
+    int certain_from  # Q12
+    int first_background  # Q12
+    int background_decay  # Q12
+    int guess_from  # Q12
+    int confirm_time  # microseconds
+    int confirm_after  # microseconds

@@ -2,10 +2,10 @@
 
 from libc.stdint cimport int64_t
 
+from common.box cimport CentreBox
 from common.fixed cimport UNIT, coord, magnitude
 from common.motion cimport SECOND, Track
 from fields.parameters cimport Parameters
-from fields.search_order cimport CentreBox
 
 cdef enum:
     LONGEST_PREDICTION = SECOND // 2
@@ -17,7 +17,7 @@ cdef struct Predictor:
 
 
 cdef inline CentreBox predicted_box(
-    const Parameters* parameters, Predictor* predictor, const Track* track, int64_t interval
+    const Parameters* parameters, Predictor* predictor, CentreBox box, const Track* track, int64_t interval
 ) noexcept nogil:
     interval = min(interval, LONGEST_PREDICTION)
     predictor.step_x, predictor.step_y = track.velocity_x * interval // SECOND, track.velocity_y * interval // SECOND
@@ -26,15 +26,15 @@ cdef inline CentreBox predicted_box(
         miss = min(predictor.missed * parameters.prediction_error_weight // predictor.moved, UNIT)
         momentum = UNIT - miss * miss // UNIT
     return CentreBox(
-        track.x + predictor.step_x * momentum // UNIT, track.y + predictor.step_y * momentum // UNIT,
-        track.width, track.height,
+        box.x + predictor.step_x * momentum // UNIT, box.y + predictor.step_y * momentum // UNIT,
+        box.width, box.height,
     )
 
 
 cdef inline void update_predictor(
-    const Parameters* parameters, Predictor* predictor, const Track* track, CentreBox found
+    const Parameters* parameters, Predictor* predictor, CentreBox before, CentreBox found
 ) noexcept nogil:
-    cdef coord across = found.x - track.x, down = found.y - track.y
+    cdef coord across = found.x - before.x, down = found.y - before.y
     cdef coord missed = magnitude(across - predictor.step_x) + magnitude(down - predictor.step_y)
     predictor.moved += (magnitude(across) + magnitude(down) - predictor.moved) // parameters.prediction_frames
     predictor.missed += (missed - predictor.missed) // parameters.prediction_frames

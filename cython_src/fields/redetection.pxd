@@ -1,38 +1,34 @@
-"""Find a target that is not where it was expected. A frame affords a few windows; a longer scan goes on in the next.
+"""Propose boxes for a target that is not where it was expected, and for things that look like it.
 
-Each scan returns the confidence of its find, which is then the search's last match, or zero.
+The filter is quick, and the verifier has the last word. A frame affords some windows, and a scan goes on in the next.
 """
 
-from libc.string cimport memset
-
-from common.fixed cimport PIXEL, clamp, coord, random_below
+from common.box cimport CentreBox, distance_between, scaled
+from common.fixed cimport PIXEL, UNIT, clamp, coord, random_below
 from common.frame cimport Plane
-from fields.alignment cimport resized_match, scaled
+from fields.colour_map cimport SAME_TENTHS, ColourMap, Proposals, next_proposal, read_signature
 from fields.geometry cimport Axis, Point
-from fields.model cimport Model, restore, score_at
+from fields.model cimport Model, score_at
 from fields.search cimport match_box, read_histogram
-from fields.search_order cimport MAP_TILES, CentreBox, Proposals, Spiral, next_proposal, next_spiral_box, overlaps
-from fields.snapshots cimport CURRENT_SLOT, earlier_recent_slot
+from fields.spiral cimport Spiral, next_spiral_box
 
-cdef enum ScanStep:
-    SPIRAL, COLOUR_MAP, PROPOSAL, SECOND_PROPOSAL, SCAN_STEPS = 6  # the rest are the spiral's too
+cdef enum:
+    MAX_CANDIDATES = 8
+    OTHER_SIZES = 4
+    SURVEY_CLEARANCE = 11  # tenths of a side
+
+cdef struct Candidate:
+    CentreBox box
+    int quality, first_similarity
+
+cdef struct Candidates:
+    Candidate best[MAX_CANDIDATES]  # the best first
+    int count
 
 cdef struct Scan:
-    Spiral spiral
-    Proposals past_proposals
-    int step
-    CentreBox proposals[2]
-    CentreBox candidate
-    bint has_candidate
-
-cdef struct Redetection:
-    Scan usual, fallback
-    int frames
-
-
-cdef inline void reset_redetection(Redetection* redetection) noexcept nogil:
-    if redetection.frames:
-        memset(redetection, 0, sizeof(Redetection))
+    Spiral own_size, other_size
+    Proposals proposals
+    unsigned int turns
 
 
 cdef inline Point _window_spacing(const Model* model) noexcept nogil:
@@ -41,100 +37,125 @@ cdef inline Point _window_spacing(const Model* model) noexcept nogil:
     return Point(512 * (x.positions - 1) // x.target_tiles, 512 * (y.positions - 1) // y.target_tiles)
 
 
-cdef inline int search_nearby(Model* model, CentreBox expected, bint leftward, bint upward, int windows) noexcept nogil:
-    """Scan some of the four windows that meet at the expected box, the likeliest first."""
-    cdef Point spacing = _window_spacing(model)
-    cdef coord ahead_x = (-spacing.x if leftward else spacing.x) * expected.width >> 9
-    cdef coord ahead_y = (-spacing.y if upward else spacing.y) * expected.height >> 9
-    cdef CentreBox box = expected
-    cdef int turn, confidence
-    for turn in range(windows):
-        box.x = expected.x + (-ahead_x if turn & 1 else ahead_x)
-        box.y = expected.y + (-ahead_y if turn & 2 else ahead_y)
-        confidence = score_at(model, box, False)
-        if confidence >= model.search.parameters.nearby_from:
-            return confidence
-    return 0
-
-
-cdef inline coord _map_centre(Model* model, coord target, int tiles, int frame_side) noexcept nogil:
+cdef inline coord _map_centre(Model* model, coord tile, int tiles, int frame_side) noexcept nogil:
     """Random, so that colour maps in turn cover a frame too large for one, and sample different pixels."""
-    cdef coord side = <coord>frame_side * PIXEL, spare = max(side - target * (tiles - 4) // MAP_TILES, 0)
-    cdef coord offset = (spare * 3 // 2 + target // MAP_TILES) * (random_below(&model.random_state, 257) - 128) >> 8
-    return side // 2 + clamp(offset, -(spare + target) // 2, (spare + target) // 2)
+    cdef coord side = <coord>frame_side * PIXEL, spare = max(side - tile * (tiles - 4), 0)
+    cdef coord offset = (spare * 3 // 2 + tile) * (random_below(&model.random_state, 257) - 128) >> 8
+    return side // 2 + clamp(offset, -(spare + 3 * tile) // 2, (spare + 3 * tile) // 2)
 
 
-cdef inline void _map_colours(Model* model, Scan* scan, CentreBox last_box) noexcept nogil:
-    """Take in the frame at a coarse scale, and propose boxes from its colours."""
+cdef inline void _add_candidate(Candidates* candidates, Candidate new) noexcept nogil:
+    """Of two that are much the same box, only the better stays."""
+    cdef int index, place = min(candidates.count, MAX_CANDIDATES - 1)
+    cdef Candidate* best = candidates.best
+    for index in range(candidates.count):
+        if best[index].box.width == new.box.width and distance_between(best[index].box, new.box) < UNIT // 3:
+            place = index
+    if place < candidates.count and best[place].quality >= new.quality:
+        return
+    candidates.count = max(candidates.count, place + 1)
+    while place and best[place - 1].quality < new.quality:
+        best[place], place = best[place - 1], place - 1
+    best[place] = new
+
+
+cdef inline Candidate candidate_at(Model* model, CentreBox box, bint expected) noexcept nogil:
+    """The best match in the window around a box. If it is `expected` there, distance counts against a match."""
+    cdef int quality = score_at(model, box, expected)
+    return Candidate(match_box(&model.search), quality, model.search.scores.first_similarity)
+
+
+cdef inline void propose_at(Model* model, CentreBox box, Candidates* candidates) noexcept nogil:
+    _add_candidate(candidates, candidate_at(model, box, False))
+
+
+cdef inline void propose_nearby(Model* model, CentreBox expected, Candidates* candidates) noexcept nogil:
+    """Search the four windows that meet at the expected box."""
+    cdef Point spacing = _window_spacing(model)
+    cdef coord across = spacing.x * expected.width >> 9, down = spacing.y * expected.height >> 9
+    cdef CentreBox box = expected
+    cdef int corner
+    for corner in range(4):
+        box.x, box.y = expected.x + (across if corner & 1 else -across), expected.y + (down if corner & 2 else -down)
+        propose_at(model, box, candidates)
+
+
+cdef inline ColourMap _read_colour_map(Model* model, CentreBox box, int third) noexcept nogil:
     cdef Axis x = model.search.geometry.x, y = model.search.geometry.y
-    cdef const Plane* frame = &model.search.frame.planes[0]
-    cdef coord centre_x = _map_centre(model, last_box.width, x.tiles, frame.width)
-    cdef coord centre_y = _map_centre(model, last_box.height, y.tiles, frame.height)
-    cdef int proposal
+    cdef int samples = model.search.samples
+    model.search.samples = 1
     read_histogram(&model.search, CentreBox(
-        centre_x, centre_y, last_box.width * x.target_tiles // MAP_TILES, last_box.height * y.target_tiles // MAP_TILES
+        box.x, box.y, box.width * x.target_tiles // (3 * third), box.height * y.target_tiles // (3 * third)
     ))
-    for proposal in range(2):
-        scan.proposals[proposal] = next_proposal(
-            &scan.past_proposals, last_box, &model.search.histogram.integral, centre_x, centre_y, frame
-        )
+    model.search.samples = samples
+    return ColourMap(&model.search.histogram.integral, third, box)
 
 
-cdef inline int _continue_scan(Model* model, Scan* scan, CentreBox last_box, int windows, int needed) noexcept nogil:
-    cdef CentreBox box
-    cdef int turn, step, confidence
-    for turn in range(windows):
-        step = scan.step
-        if scan.has_candidate:
-            box = scan.candidate
-        else:
-            scan.step = (step + 1) % SCAN_STEPS
-            if step == COLOUR_MAP:
-                _map_colours(model, scan, last_box)
-                continue
-            if step == PROPOSAL or step == SECOND_PROPOSAL:
-                box = scan.proposals[step - PROPOSAL]
-            else:
-                box = next_spiral_box(&scan.spiral, last_box, _window_spacing(model), &model.search.frame.planes[0])
-        confidence = score_at(model, box, False)
-        if confidence >= needed:
-            return confidence
-        # A fair match may be cut by the window's edge or be of another size, so it earns a window of its own.
-        scan.has_candidate = confidence >= model.search.parameters.candidate_from and not scan.has_candidate
-        if scan.has_candidate:
-            scan.candidate = resized_match(&model.search)
-    return 0
+cdef inline ColourMap learn_signature(Model* model, CentreBox target) noexcept nogil:
+    cdef ColourMap colours = _read_colour_map(model, target, 2)
+    read_signature(colours, &model.signature)
+    return colours
 
 
-cdef inline int search_frame(
-    Model* model, Redetection* redetection, CentreBox last_box, int windows, int needed
+cdef inline void _propose_from_map(
+    Model* model, Scan* scan, ColourMap colours, int clearance, Candidates* candidates
 ) noexcept nogil:
-    """Scan the whole frame. After a while some frames fall back on a snapshot, at another size.
-
-    The model that finds the target is the one that stays.
-    """
-    cdef int turn = redetection.frames - model.search.parameters.fallback_after_frames
-    cdef int cycle = model.search.parameters.frames_per_fallback * CURRENT_SLOT
-    cdef int[7] size_percents = [100, 76, 132, 100, 58, 174, 100]
-    redetection.frames += 1 if turn < cycle - 1 else 1 - cycle
-    if turn < 0 or turn % model.search.parameters.frames_per_fallback:
-        return _continue_scan(model, &redetection.usual, last_box, windows, needed)
-    cdef int percent = size_percents[<unsigned int>redetection.fallback.spiral.rounds % 7]
-    restore(model, turn // model.search.parameters.frames_per_fallback)
-    last_box = scaled(&model.search, last_box, (percent - 100) * 65536 // 100)
-    cdef int confidence = _continue_scan(
-        model, &redetection.fallback, last_box, windows, needed + model.search.parameters.fallback_margin
-    )
-    if not confidence:
-        restore(model, CURRENT_SLOT)
-    return confidence
+    """Search the place most like the signature, and the one of the likeliest colours."""
+    cdef const Plane* frame = &model.search.frame.planes[0]
+    cdef CentreBox alike = next_proposal(&scan.proposals, colours, &model.signature, frame, clearance)
+    cdef CentreBox likeliest = next_proposal(&scan.proposals, colours, NULL, frame, clearance)
+    # A cost of distance keeps a match away from what the clearance avoids.
+    _add_candidate(candidates, candidate_at(model, alike, clearance > 0))
+    _add_candidate(candidates, candidate_at(model, likeliest, clearance > 0))
 
 
-cdef inline int check_snapshot(Model* model, CentreBox where, CentreBox expected) noexcept nogil:
-    """Search with a snapshot from before the doubt. It becomes the model if it finds the target elsewhere."""
-    restore(model, earlier_recent_slot(&model.snapshots))
-    cdef int confidence = score_at(model, where, False)
-    cdef CentreBox match = match_box(&model.search)
-    if confidence < model.search.parameters.restore_from or overlaps(expected, match.x, match.y):
-        restore(model, CURRENT_SLOT)
-    return confidence if confidence >= model.search.parameters.restore_from else 0
+cdef inline void _propose_by_colour(Model* model, Scan* scan, CentreBox size, Candidates* candidates) noexcept nogil:
+    cdef const Plane* frame = &model.search.frame.planes[0]
+    cdef Axis x = model.search.geometry.x, y = model.search.geometry.y
+    # The finer map, if two of them cover the frame.
+    cdef coord fine_area = (size.width * x.tiles // 6 >> 16) * (size.height * y.tiles // 6 >> 16)
+    cdef int third = 2 if 2 * fine_area >= frame.width * frame.height else 1
+    size.x = _map_centre(model, size.width // (3 * third), x.tiles, frame.width)
+    size.y = _map_centre(model, size.height // (3 * third), y.tiles, frame.height)
+    _propose_from_map(model, scan, _read_colour_map(model, size, third), 0, candidates)
+
+
+cdef inline CentreBox _other_size(CentreBox box, unsigned int turn, const Plane* frame) noexcept nogil:
+    cdef int[OTHER_SIZES] percents = [150, 67, 220, 45]
+    return scaled(box, percents[turn % OTHER_SIZES], frame)
+
+
+cdef inline void scan_frame(
+    Model* model, Scan* scan, CentreBox last_box, int windows, Candidates* candidates
+) noexcept nogil:
+    """Go on with the colour maps and two spirals. One of each is at the last box's size, and one at the others."""
+    cdef const Plane* frame = &model.search.frame.planes[0]
+    cdef Point spacing = _window_spacing(model)
+    cdef int window, rounds = scan.own_size.rounds
+    cdef CentreBox other
+    scan.turns += 1
+    _propose_by_colour(model, scan, last_box, candidates)
+    _propose_by_colour(model, scan, _other_size(last_box, scan.turns, frame), candidates)
+    for window in range(max(windows // model.search.samples, 1)):
+        if window % 2 == 0 and scan.own_size.rounds == rounds:
+            propose_at(model, next_spiral_box(&scan.own_size, last_box, spacing, frame), candidates)
+        else:
+            other = _other_size(last_box, scan.other_size.rounds, frame)
+            propose_at(model, next_spiral_box(&scan.other_size, other, spacing, frame), candidates)
+
+
+cdef inline void propose_beside(Model* model, Scan* scan, CentreBox target, Candidates* candidates) noexcept nogil:
+    """The places around a tracked target that look most like it: near it, farther off, then the runners-up near it."""
+    cdef int turn = scan.turns % 3
+    scan.turns += 1
+    if turn == 0:
+        scan.proposals.count = 0
+    cdef ColourMap colours = _read_colour_map(model, target, 1) if turn == 1 else learn_signature(model, target)
+    _propose_from_map(model, scan, colours, SURVEY_CLEARANCE, candidates)
+
+
+cdef inline void propose_around(Model* model, Scan* scan, CentreBox box, Candidates* candidates) noexcept nogil:
+    """As `propose_beside`, for a box that may not hold the target: in its own window too, and learning nothing."""
+    scan.proposals.count = 0
+    propose_at(model, box, candidates)
+    _propose_from_map(model, scan, _read_colour_map(model, box, 2), SAME_TENTHS, candidates)

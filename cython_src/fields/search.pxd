@@ -3,24 +3,26 @@
 from libc.stdint cimport int16_t, uint8_t
 
 from common.arena cimport Arena, reserve
-from common.frame cimport GREY, Frame
+from common.box cimport CentreBox
+from common.fixed cimport UNIT
+from common.frame cimport Frame
 from common.histogram cimport Histogram, build_histogram, reserve_histogram, window_side
 from common.likelihood cimport Curves
 from common.stopwatch cimport Stopwatch, lap
-from common.vector cimport LANES
-from common.window cimport Placement, Window, centred_placement, resample, reserve_window
+from common.vector cimport *
+from common.window cimport Placement, Window, centred_placement, resample_averaged, reserve_averaging, reserve_window
 from fields.colour_model cimport ColourModel, classify_tiles, reserve_colour_model
-from fields.confidence cimport MatchScores, match_scores
+from fields.quality cimport MatchScores, match_scores
 from fields.ensemble cimport Ensemble
 from fields.features cimport Gains, map_features
 from fields.geometry cimport Geometry, Point, centre_node, middle_position
+from fields.lighting cimport Compensation, gained
 from fields.parameters cimport Parameters
 from fields.response cimport Match, Response, best_match, reserve_response, respond
-from fields.search_order cimport CentreBox
 from fields.template cimport Template, compare_patch, read_patch, reserve_template
 
 cdef enum Stage:
-    WINDOW, COLOUR, HISTOGRAM, FEATURES, SEARCH, TEMPLATE, CORNERS, WEIGHTS
+    WINDOW, COLOUR, HISTOGRAM, FEATURES, SEARCH, TEMPLATE, CORNERS, WEIGHTS, VERIFIER
 
 cdef struct Tables:
     # See edgetrack.tracking.methods.fields.
@@ -29,15 +31,18 @@ cdef struct Tables:
     const uint8_t* colours
     const Gains* gains
     const Curves* curves
+    const int16_t* weights
 
 cdef struct Search:
     const Parameters* parameters
     const Frame* frame
     Stopwatch* watch
+    const Compensation* compensation
     const Gains* gains
     Geometry geometry
     ColourModel* colour_model
     Template template
+    int samples  # for resample_averaged
     # Of the last window:
     CentreBox box
     Window window
@@ -49,18 +54,25 @@ cdef struct Search:
 
 
 cdef inline int reserve_search(Arena* arena, Search* search, const Tables* tables) except -1:
-    """The parameters, frame, watch and geometry are set already."""
+    """The parameters, frame, watch, compensation and geometry are set already."""
     cdef const Geometry* geometry = &search.geometry
     search.gains = tables.gains
     reserve_window(arena, &search.window, window_side(geometry.x.tiles), window_side(geometry.y.tiles))
+    reserve_averaging(arena, &search.window)
     reserve_histogram(arena, &search.histogram, geometry.x.tiles, geometry.y.tiles, tables.gradients)
     search.colour_model = reserve_colour_model(
-        arena, search.parameters, &search.histogram, tables.tones, tables.colours, search.frame.format != GREY
+        arena, search.parameters, &search.histogram, tables.tones, tables.colours
     )
     search.features = <int16_t*>reserve(arena, geometry.x.cells * geometry.y.cells * LANES * sizeof(int16_t))
     reserve_response(arena, &search.response, search.parameters, geometry)
     reserve_template(arena, &search.template, search.parameters, geometry, tables.gains, tables.curves)
     return 0
+
+
+cdef inline void _apply_gain(const Compensation* compensation, Window* window) noexcept nogil:
+    cdef int index
+    for index in range(0, window.height * window.stride, 16):
+        octets_store(window.pixels + index, lanes_narrow(gained(compensation, lanes_from_bytes(window.pixels + index))))
 
 
 cdef inline void read_histogram(Search* search, CentreBox box) noexcept nogil:
@@ -70,9 +82,11 @@ cdef inline void read_histogram(Search* search, CentreBox box) noexcept nogil:
         box.width // (2 * search.geometry.x.target_tiles), box.height // (2 * search.geometry.y.target_tiles),
     )
     search.box = box
-    resample(&search.frame.planes[0], &placement, &search.window)
+    resample_averaged(&search.frame.planes[0], &placement, search.samples, &search.window)
+    if search.compensation.gain != UNIT:
+        _apply_gain(search.compensation, &search.window)
     lap(search.watch, WINDOW)
-    classify_tiles(search.colour_model, search.frame, &placement, &search.window)
+    classify_tiles(search.colour_model, search.frame, search.compensation, &placement, &search.window)
     lap(search.watch, COLOUR)
     build_histogram(&search.window, &search.histogram)
     lap(search.watch, HISTOGRAM)

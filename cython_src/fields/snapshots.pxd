@@ -4,14 +4,12 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from common.arena cimport Arena, reserve
-from fields.parameters cimport Parameters
 
 cdef enum:
-    MOST_REGIONS = 8
+    MOST_REGIONS = 10
 
 cdef enum:
-    # The two recent slots are written in turn. CURRENT_SLOT holds the live model while a snapshot is tried.
-    RECENT_SLOT, OTHER_RECENT_SLOT, OLD_SLOT, FIRST_SLOT, CURRENT_SLOT, SLOTS
+    FIRST_SLOT, VERIFIED_SLOT, SPARE_SLOT, SLOTS  # from the first keyframe, from the latest, and the present one
 
 cdef struct Region:
     void* start
@@ -22,7 +20,6 @@ cdef struct Snapshots:
     int region_count
     size_t size
     uint8_t* stored
-    int frames, turns
 
 
 cdef inline void add_region(Snapshots* snapshots, void* start, size_t size) noexcept nogil:
@@ -53,18 +50,3 @@ cdef inline void write_snapshot(Snapshots* snapshots, int slot) noexcept nogil:
 
 cdef inline void read_snapshot(Snapshots* snapshots, int slot) noexcept nogil:
     _copy_snapshot(snapshots, slot, False)
-
-
-cdef inline int earlier_recent_slot(const Snapshots* snapshots) noexcept nogil:
-    return RECENT_SLOT + (snapshots.turns & 1)
-
-
-cdef inline void note_good_frame(const Parameters* parameters, Snapshots* snapshots) noexcept nogil:
-    snapshots.frames += 1
-    if snapshots.frames < parameters.frames_per_snapshot:
-        return
-    cdef uint8_t* replaced = snapshots.stored + earlier_recent_slot(snapshots) * snapshots.size
-    if snapshots.turns == 0:
-        memcpy(snapshots.stored + OLD_SLOT * snapshots.size, replaced, snapshots.size)
-    write_snapshot(snapshots, earlier_recent_slot(snapshots))
-    snapshots.frames, snapshots.turns = 0, (snapshots.turns + 1) % parameters.snapshots_per_old

@@ -14,6 +14,7 @@ from common.likelihood cimport Curves
 from common.vector cimport *
 from fields.features cimport Gains, gains_at, lane_means
 from fields.geometry cimport STRENGTH_LANE, Geometry, Point
+from fields.pace cimport paced
 from fields.parameters cimport Parameters
 from fields.response cimport gaussian
 
@@ -45,8 +46,8 @@ cdef struct Template:
     int16_t contrast_gain
 
 cdef struct Similarity:
-    # In Q12. The first two are correlations.
-    int to_latest, to_average, means_distance
+    # In Q12. All but the last are correlations.
+    int to_latest, to_average, to_first, means_distance
 
 cdef struct AlignmentError:
     int shift  # from the match to the target, in Q8 nodes
@@ -182,11 +183,8 @@ cdef inline Similarity compare_patch(const Template* template) noexcept nogil:
     cdef int64_t length = _core_length(template, template.current.values)
     return Similarity(
         _correlation(template, template.latest, length),
-        max(
-            _correlation(
-                template, template.average.values, length
-            ), _correlation(template, template.first.values, length)
-        ),
+        _correlation(template, template.average.values, length),
+        _correlation(template, template.first.values, length),
         2 * square_root(lanes_dot(change, change)),
     )
 
@@ -252,7 +250,9 @@ cdef inline AlignmentError measure_alignment(const Template* template, int axis)
     )
 
 
-cdef inline void learn_patch(Template* template, AlignmentError across, AlignmentError downward) noexcept nogil:
+cdef inline void learn_patch(
+    Template* template, AlignmentError across, AlignmentError downward, int pace
+) noexcept nogil:
     """Learn the current patch as it would be in the box after these corrections."""
     cdef int x, y, index = 0
     cdef int16_t* values = template.current.values
@@ -265,9 +265,9 @@ cdef inline void learn_patch(Template* template, AlignmentError across, Alignmen
                 lanes_scale(lanes_load(template.current.slopes[1] + index), down),
             )))
             index += LANES
-    _move_toward(template.average.values, values, 3 * template.size, template.parameters.template_rate)
-    _move_toward(template.latest, values, template.size, template.parameters.latest_rate)
-    _move_toward(template.average_means, template.current_means, LANES, template.parameters.means_rate)
+    _move_toward(template.average.values, values, 3 * template.size, paced(template.parameters.template_rate, pace))
+    _move_toward(template.latest, values, template.size, paced(template.parameters.latest_rate, pace))
+    _move_toward(template.average_means, template.current_means, LANES, paced(template.parameters.means_rate, pace))
 
 
 cdef inline lanes _slope_share(const Template* template, AlignmentError correction, int axis, int line) noexcept nogil:
@@ -282,10 +282,5 @@ cdef inline void _move_toward(int16_t* values, const int16_t* goal, int size, in
         lanes_store(values + index, lanes_blend(lanes_load(values + index), lanes_load(goal + index), lanes_all(rate)))
 
 
-cdef inline void adopt_patch(Template* template, bint first) noexcept nogil:
-    """Take the current patch as the average one, whatever that was."""
-    if first:
-        memcpy(template.first.values, template.current.values, 3 * template.size * sizeof(int16_t))
-    memcpy(template.average.values, template.current.values, 3 * template.size * sizeof(int16_t))
-    memcpy(template.latest, template.current.values, template.size * sizeof(int16_t))
-    memcpy(template.average_means, template.current_means, sizeof(template.current_means))
+cdef inline void keep_as_first(Template* template) noexcept nogil:
+    memcpy(template.first.values, template.current.values, 3 * template.size * sizeof(int16_t))

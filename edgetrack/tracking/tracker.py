@@ -17,7 +17,7 @@ _LONGEST_INTERVAL = 60.0
 
 class Result(NamedTuple):
     box: Box
-    """(x, y, width, height) in pixels from the top left corner. While lost, the last estimate."""
+    """(x, y, width, height) in pixels from the top left corner. While lost, only a guess."""
     state: Literal["tracking", "lost"]
     confidence: float
     """From 0 to 1."""

@@ -13,27 +13,31 @@ cimport fields.snapshots as snapshots
 cimport fields.geometry as geometry
 cimport fields.colour_model as colour_model
 cimport fields.response as response
-cimport fields.search_order as search_order
+cimport fields.colour_map as colour_map
+cimport fields.spiral as spiral
 cimport fields.template as template
 from common.block cimport Block
+from common.box cimport CentreBox
 from common.frame cimport Frame, Plane, borrow_frame, return_frame
 from common.histogram cimport Histogram, reserve_histogram, window_side
 from common.likelihood cimport Curves
 from common.vector cimport whole_vectors
 from common.window cimport Placement
 from fields.geometry cimport Geometry, Point
+from fields.lighting cimport Compensation, no_compensation
+from fields.pace cimport AT_ONCE, NORMAL_PACE
 from fields.parameters cimport Parameters
 
 include "arrays.pxi"
 
 CONSTANTS = dict(
     TAP=ensemble.TAP, SMALLEST_CELL=ensemble.SMALLEST_CELL, LARGEST_CELL=ensemble.LARGEST_CELL,
-    OLD_SLOT=snapshots.OLD_SLOT, SLOTS=snapshots.SLOTS,
+    SLOTS=snapshots.SLOTS,
     STRENGTH_LANE=geometry.STRENGTH_LANE, LIKELIHOOD_LANE=geometry.LIKELIHOOD_LANE,
     FULL_LIKELIHOOD=geometry.FULL_LIKELIHOOD,
     TONES=colour_model.TONES, TONES_PER_SPREAD=colour_model.TONES_PER_SPREAD, LEAST_SPREAD=colour_model.LEAST_SPREAD,
     CHROMA_LEVELS=colour_model.CHROMA_LEVELS, CHROMA_SCALE=colour_model.CHROMA_SCALE, COLOURS=colour_model.COLOURS,
-    MAP_TILES=search_order.MAP_TILES, LENGTH=template.LENGTH,
+    LENGTH=template.LENGTH,
 )
 
 
@@ -71,7 +75,7 @@ cdef class Stages(Scratch):
         reserve_window(arena, &self.window, window_side(x.tiles), window_side(y.tiles))
         reserve_histogram(arena, &self.histogram, x.tiles, y.tiles, NULL)
         self._colour_model = colour_model.reserve_colour_model(
-            arena, &self.parameters, &self.histogram, NULL, <uint8_t*>address(colours, "u1"), True
+            arena, &self.parameters, &self.histogram, NULL, <uint8_t*>address(colours, "u1")
         )
         ensemble.reserve_ensemble(arena, &self._ensemble, &self.plan, components, &seed)
         response.reserve_response(arena, &self._response, &self.parameters, &self.plan)
@@ -94,14 +98,16 @@ cdef class Stages(Scratch):
 
     def classify_tiles(self, source, Placement place):
         cdef Frame frame
+        cdef Compensation unchanged = no_compensation(False)
         borrow_frame(source, &frame)
-        colour_model.classify_tiles(self._colour_model, &frame, &place, &self.window)
+        colour_model.classify_tiles(self._colour_model, &frame, &unchanged, &place, &self.window)
         return_frame(&frame)
 
     def learn_colours(self, Point position, bint first):
         """Return the brightness's mean and spread."""
         colour_model.learn_colours(
-            self._colour_model, &self.plan, &self.window, geometry.centre_node(&self.plan, position), first
+            self._colour_model, &self.plan, &self.window, geometry.centre_node(&self.plan, position),
+            AT_ONCE if first else NORMAL_PACE,
         )
         return self._colour_model.learned.mean / 256.0, self._colour_model.learned.spread / 256.0
 
@@ -141,8 +147,8 @@ cdef class Stages(Scratch):
         template.read_patch(&self._template, &self.histogram.integral, centre)
         template.read_slopes(&self._template, &self.histogram.integral)
         if adopt:
-            template.learn_patch(&self._template, template.AlignmentError(0, 0), template.AlignmentError(0, 0))
-            template.adopt_patch(&self._template, True)
+            template.learn_patch(&self._template, template.AlignmentError(0, 0), template.AlignmentError(0, 0), AT_ONCE)
+            template.keep_as_first(&self._template)
         errors = [template.measure_alignment(&self._template, axis) for axis in range(2)]
         return template.compare_patch(&self._template), errors
 
@@ -163,28 +169,29 @@ cdef class Snapshots(Scratch):
     def read(self, int slot):
         snapshots.read_snapshot(&self.kept, slot)
 
-    def note_good_frame(self, Parameters parameters):
-        """Return the earlier recent slot."""
-        snapshots.note_good_frame(&parameters, &self.kept)
-        return snapshots.earlier_recent_slot(&self.kept)
 
-
-def spiral_round(search_order.CentreBox home, Point spacing, int width, int height):
+def spiral_round(CentreBox home, Point spacing, int width, int height):
     cdef Plane frame = Plane(NULL, 0, 0, width, height)
-    cdef search_order.Spiral spiral = search_order.Spiral(Point(0, 0), 0)
+    cdef spiral.Spiral turn = spiral.Spiral(Point(0, 0), 0)
     places = []
-    while not spiral.rounds:
-        places.append(search_order.next_spiral_box(&spiral, home, spacing, &frame))
+    while not turn.rounds:
+        places.append(spiral.next_spiral_box(&turn, home, spacing, &frame))
     return places
 
 
-def colour_proposals(nodes, search_order.CentreBox home, int width, int height, int count):
-    """From a colour_map of the frame's middle."""
+def colour_proposals(nodes, int third, int width, int height, int count, bint by_signature):
+    """From a colour map of the frame's middle. The signature is that of the map's own middle. A tile is 10 pixels."""
     cdef Plane frame = Plane(NULL, 0, 0, width, height)
-    cdef Integral colour_map = as_integral(nodes)
-    cdef search_order.Proposals proposals
+    cdef Integral integral = as_integral(nodes)
+    cdef colour_map.ColourMap colours = colour_map.ColourMap(
+        &integral, third, CentreBox(width << 15, height << 15, 30 * third << 16, 30 * third << 16)
+    )
+    cdef colour_map.Signature signature
+    cdef colour_map.Proposals proposals
     proposals.count = 0
+    if by_signature:
+        colour_map.read_signature(colours, &signature)
     return [
-        search_order.next_proposal(&proposals, home, &colour_map, width << 15, height << 15, &frame)
+        colour_map.next_proposal(&proposals, colours, &signature if by_signature else NULL, &frame, 6)
         for _ in range(count)
     ]

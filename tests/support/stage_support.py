@@ -23,6 +23,10 @@ def point(x, y):
     return {"x": x, "y": y}
 
 
+def centre_box(*pixels):
+    return {name: round(value * PIXEL) for name, value in zip(("x", "y", "width", "height"), pixels, strict=True)}
+
+
 def placement(*pixels):
     return {name: round(value * PIXEL) for name, value in zip(("left", "top", "step_x", "step_y"), pixels, strict=True)}
 

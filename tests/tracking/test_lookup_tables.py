@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from edgetrack.tracking.methods import boosted, curves, fields, gramil, lookup
+from edgetrack.tracking.methods.verifier import WEIGHTS
 
 BUILDERS = {
     f"{module.__name__}.{name}": (module, builder.__wrapped__)
@@ -19,3 +20,7 @@ def test_a_maths_librarys_last_bit_changes_no_entry(name, error, monkeypatch):
     for owner in (lookup, module):
         monkeypatch.setattr(owner, "rounded", lambda values: rounded(values + error), raising=False)
     assert np.array_equal(build(), exact)
+
+
+def test_the_verifiers_weights_stay_under_100_kb():
+    assert WEIGHTS.stat().st_size < 100_000

@@ -5,6 +5,7 @@ strength, 9 to 12 distribution-field layers of brightness, 13 and 14 chroma, and
 """
 
 import functools
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from edgetrack.tracking import _native
 from edgetrack.tracking.methods import Engine, lookup
 from edgetrack.tracking.methods.curves import curve_table
 from edgetrack.tracking.methods.parameters import DEFAULTS, Parameters
+from edgetrack.tracking.methods.verifier import WEIGHTS, weight_table
 
 UNSIGNED, SIGNED, STRENGTH = slice(0, 4), slice(4, 8), 8
 LAYERS, CHROMA, LIKELIHOOD = slice(9, 13), slice(13, 15), 15
@@ -21,9 +23,13 @@ _CHROMA_LEVELS, _COLOURS = 11, 976
 _STRENGTH_LEVELS = 256
 
 
-def new_engine(method: str, components: int, seed: int, parameters: Parameters = DEFAULTS) -> Engine:
-    tables = gradient_table(parameters), tone_table(parameters), colour_table(), gain_table(parameters), curve_table()
-    engine: Engine = _native.load("fields_engine").Fields(components, seed, parameters.fixed_point, *tables)
+def new_engine(
+    method: str, components: int, seed: int, parameters: Parameters = DEFAULTS, weights: Path = WEIGHTS
+) -> Engine:
+    lanes = gradient_table(parameters), tone_table(parameters), colour_table(), gain_table(parameters)
+    engine: Engine = _native.load("fields_engine").Fields(
+        components, seed, parameters.fixed_point, *lanes, curve_table(), weight_table(weights)
+    )
     return engine
 
 

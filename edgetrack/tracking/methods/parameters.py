@@ -1,4 +1,7 @@
-"""The default method's tunable numbers, in real units. They are not public: every user gets the same ones."""
+"""The default method's tunable numbers, in real units. They are not public: every user gets the same ones.
+
+A learning rate "per frame" is for a thirtieth of a second. cython_src/fields/pace.pxd scales it to other frame rates.
+"""
 
 import dataclasses
 import functools
@@ -9,6 +12,7 @@ Q8: TypeAlias = Annotated[float, 2**8]
 Q12: TypeAlias = Annotated[float, 2**12]
 Q15: TypeAlias = Annotated[float, 2**15]
 Q16: TypeAlias = Annotated[float, 2**16]
+Seconds: TypeAlias = Annotated[float, 10**6]
 Percent: TypeAlias = Annotated[float, 100]
 
 
@@ -55,8 +59,8 @@ class Parameters:
     """The share of its score that a position far from the prediction loses."""
     position_spread: Percent = 0.9
     """The standard deviation of that cost, in target sides."""
-    position_spread_growth: Percent = 0.1
-    """Added with each weak frame."""
+    position_spread_growth: Percent = 2.5
+    """Added over the first second of a loss."""
 
     # The filter's weights.
     bag_width: Q12 = 0.127
@@ -69,7 +73,7 @@ class Parameters:
     """Smaller errors are left out of the gradient, for speed."""
     kept_weight: Q15 = 0.99915
     """Weight decay: the share of each weight that a step keeps."""
-    frame_step: Q12 = 0.232
+    frame_step: Q12 = 0.21
     """A frame's gradient step, as a share of Polyak's."""
     initial_step: Q12 = 0.586
     """The same, on the first frame."""
@@ -91,11 +95,11 @@ class Parameters:
     # The colour model.
     brightness_blur: Q15 = 0.09155
     """The share of a colour that counts one brightness level up, and one down."""
-    colour_rate: Q15 = 0.13
+    colour_rate: Q15 = 0.12
     """The histograms' learning rate, per frame."""
     first_colour_share: Q15 = 0.14954
     """The first frame's share of the target's histogram."""
-    brightness_rate: Q12 = 0.3
+    brightness_rate: Q15 = 0.3
     """The learning rate of the brightness's mean and spread, per frame."""
     colour_core_area: Q12 = 0.476
     """The area of the ellipse that counts as target, against the one that fits the box."""
@@ -117,25 +121,23 @@ class Parameters:
     """The latest patch's."""
     means_rate: Q15 = 0.03662
     """That of the lanes' means."""
-    first_template_share: Q15 = 0.35095
+    first_template_share: Q15 = 0.35
     """The first frame's share of the patch that the box is aligned to."""
 
     # Alignment. A gain is the share of a measured error that is corrected in one frame.
     shift_gain: Q12 = 0.3003
-    scale_gain: Q12 = 0.6616
+    scale_gain: Q12 = 0.52
     aspect_gain: Q12 = 0.1343
     corner_scale_gain: Q12 = 0.171
     corner_aspect_gain: Q12 = 0.0488
     largest_stretch: Q16 = 0.03662
     """The limit on a measured change of size, per frame."""
-    largest_search_stretch: Q16 = 0.13733
-    """The same, between two searches for a lost target."""
-    aspect_spring: Q12 = 0.0488
+    aspect_spring: Q12 = 0.025
     """Aspect is measured poorly, so each frame moves it this far toward its average,"""
     aspect_rate: Q12 = 0.005
     """which has this learning rate."""
 
-    # Confidence.
+    # Match quality.
     response_weight: Q12 = 0.5493
     similarity_weight: Q12 = 1.1719
     means_weight: Q12 = 0.9497
@@ -151,57 +153,179 @@ class Parameters:
     first_similarity: Q12 = 0.525
     least_response: Q12 = 0.3003
     """The baseline's floor."""
-    baseline_frames: int = 10
-    """The length of its running means."""
-    long_term_fall_frames: int = 40
-    long_term_rise_frames: int = 4
-    unfamiliar_share: Q12 = 0.9033
-    """A long-term similarity under this share of its baseline raises doubt."""
+    baseline_rate: Q15 = 0.1
 
-    # Thresholds on confidence.
-    move_from: Q12 = 0.0977
-    learn_from: Q12 = 0.3052
-    """Below it a frame is weak, and its time goes to searching nearby."""
-    lost_below: Q12 = 0.4565
-    """After a weak frame."""
-    lost_at_once_below: Q12 = 0.0366
-    returned_from: Q12 = 0.586
-    """`nearby_from` rises to this while the target is lost."""
-    elsewhere_from: Q12 = 0.6226
-    """To accept a match anywhere in the frame."""
-    threshold_rise: Q12 = 0.1099
-    """Added to those two in a long loss, since background gets ever more chances."""
-    doubt_below: Q12 = 0.6592
-    nearby_from: Q12 = 0.476
-    """To accept a match close to where, and when, the target was last seen."""
-    fallback_margin: Q12 = 0.0977
-    """Added for a search with a snapshot."""
-    candidate_from: Q12 = 0.3174
-    """To search again around a match."""
-    restore_from: Q12 = 0.7812
-    """For a snapshot to replace the model."""
-    fallback_after_frames: int = 16
-    frames_per_fallback: int = 5
+    # Lighting.
+    grey_chroma: int = 7
+    """A frame is grey if no sampled pixel has more chroma than this, in levels."""
+    gain_dead_zone: Q12 = 0.13
+    """A smaller relative change of the frame's brightness may be the scene's own, and is left alone."""
+    cast_dead_zone: Q12 = 0.02
+    """The same for chroma, as a share of the brightness."""
+    lighting_time: Seconds = 2
+    """The time constant with which a change of light is let in."""
+    aliasing_from: Q12 = 0.7
+    """Windows are averaged once aliasing's energy is this share of the target's detail."""
+
+    # An observation. Its log odds that the box holds the target are the verifier's, plus these terms.
+    quality_weight: Q12 = 2
+    """Times the match quality,"""
+    neutral_quality: Q12 = 0.6
+    """less this."""
+    familiarity_weight: Q12 = 10
+    """Times the correlation with the first patch,"""
+    familiar_from: Q12 = 0.6
+    """as far as it is above this."""
+    overlap_weight: Q12 = 0.5
+    """Times the log odds of the overlap that the verifier expects, less 1."""
+    mismatch_weight: Q12 = 6
+    """While tracking, taken off for each unit of match quality"""
+    mismatch_below: Q12 = 0.45
+    """under this. The target then changed in one frame, as when something covers it."""
+    change_weight: Q12 = 7
+    """Likewise for a fall in the correlation with the first patch, against its running mean,"""
+    change_from: Q12 = 0.2
+    """beyond this."""
+    change_time: Seconds = 1
+    """That mean's time constant."""
+    refine_from: Q12 = -2
+    """A candidate with these log odds is verified again after its correction,"""
+    refine_size: Q12 = 0.4
+    """if that is as large as this share of the overlap."""
+
+    # The evidence, a running mean of the observations. Thresholds from here on are log odds unless they say otherwise.
+    verify_every: Seconds = 0.19
+    verify_below_quality: Q12 = 0.6
+    """The verifier runs more often while the match quality is under this,"""
+    verify_below: Q12 = 2.5
+    """or the evidence is under this."""
+    evidence_time: Seconds = 0.035
+    lowest_log_odds: Q12 = -10
+    """The limits on what one observation counts for."""
+    highest_log_odds: Q12 = 5
+    lost_below: Q12 = -3.8
+    confidence_gain: Q12 = 0.7
+    """The confidence is the logistic function of this times the evidence,"""
+    confidence_bias: Q12 = 1.3
+    """plus this."""
+    usual_time: Seconds = 1.5
+    """The time constant of this target's usual log odds,"""
+    typical_log_odds: Q12 = 5
+    """which start at this,"""
+    highest_usual: Q12 = 8
+    """and count no more than this."""
+    usual_share: Q12 = 0.6
+    """A find or a jump needs more by this share of what the usual log odds exceed the typical by."""
+
+    # Following.
+    look_around_below: Q12 = 0.5
+    """The windows around are searched when an observation is under this."""
+    jump_from: Q12 = 2.5
+    """The box jumps to a match there that has this much,"""
+    jump_margin: Q12 = 1.3
+    """and this much more than the filter's own,"""
+    jump_cost: Q12 = 0.35
+    """after losing this for each side of distance."""
+    follow_from: Q12 = -3
+    """The box does not move to a match under this."""
+    learn_from: Q12 = 1
+    """Nothing is learned with less evidence,"""
+    learn_from_quality: Q12 = 0.55
+    """or less match quality,"""
+    learn_unoccluded_from: Q12 = -3.5
+    """or lower log odds that nothing hides the target."""
+    keyframe_every: Seconds = 0.3
+    keyframe_from: Q12 = 1.5
+    keyframe_unoccluded_from: Q12 = 0
+    keyframe_overlap_from: Q12 = 0
+    keyframe_old_from: Q12 = 0.5
+    """By the keyframes other than the newest."""
+
+    # The verifier's corrections to the box.
+    correct_from: Q12 = -1
+    correction_shift_gain: Q12 = 0.5
+    """The share of a correction that is made at once."""
+    correction_size_gain: Q12 = 0.4
+    shift_dead_zone: Q12 = 0.1
+    """A smaller correction, in sides, is within the verifier's own error, and is not made for a steady target."""
+    size_dead_zone: Q12 = 0.04
+    steady_from: Q12 = 0.77
+    """The dead zones open from this usual correlation with the recent patches,"""
+    steady_span: Q12 = 0.1
+    """and are whole this far above it."""
+    rigid_at: Q12 = 1
+    """None is made at this correlation with the first patch,"""
+    rigid_span: Q12 = 0.12
+    """and all of it this far below."""
+    move_model_from: Q12 = 0.18
+    """The filter learns the corrected box once they differ by this share of the overlap,"""
+    move_steps: int = 1
+    """in so many gradient steps."""
+
+    # Look-alikes.
+    survey_every: Seconds = 0.22
+    """How often the target's surroundings are searched for them."""
+    recheck_below: Q12 = 5
+    """After an observation under this, they are searched for the target instead, with an earlier snapshot."""
+    changed_below: Q12 = 0.4
+    """So is every third while the usual correlation with the first patch is under this."""
+    recheck_quality: Q12 = 0.2
+    """A match of this quality is verified,"""
+    switch_from: Q12 = 5
+    """and the track moves to it if it has this much,"""
+    switch_margin: Q12 = 3
+    """and this much more than that observation."""
+    survey_quality: Q12 = 0
+    """The match quality at which a place there is verified."""
+    distractor_from: Q12 = 0
+    """It is then followed if it has these log odds,"""
+    distractor_slack: Q12 = 0.3
+    """for as long as its match quality stays within this of its first,"""
+    distractor_memory: Seconds = 2
+    """or has been so within this time."""
+    distractor_margin: Q12 = 1.7
+    """A candidate in its place must score this much more than it did."""
+    crossing_from: Q12 = 4
+    """A look-alike with these log odds is crossing the target"""
+    crossing_distance: Q12 = 0.5
+    """when they are within so many sides of each other,"""
+    crossing_time: Seconds = 1.5
+    """and will have parted in this time."""
+    crossing_velocity_time: Seconds = 0.4
+    """The time constant of both velocities."""
 
     # Re-detection.
-    windows_per_frame: int = 3
-    """At most. This bounds a frame's time."""
-    nearby_frames: int = 2
-    """Weak frames before the whole frame is searched."""
-    away_frames: int = 5
-    """Weak frames before every second frame skips the last box."""
-    return_frames: int = 21
-    """Over which the threshold rises to `returned_from`."""
-    rise_after_frames: int = 30
-    """When `threshold_rise` starts,"""
-    rise_frames: int = 60
-    """and how long it takes."""
-    doubt_frames: int = 60
-    frames_per_snapshot_check: int = 5
-    """While in doubt."""
-    frames_per_snapshot: int = 16
-    snapshots_per_old: int = 12
-    """An even number."""
+    scan_windows: int = 8
+    """Of the spirals, in each frame."""
+    scan_verifications: int = 6
+    """No further candidate is tried after so many in a frame."""
+    restore_after: Seconds = 0.6
+    """The model goes back to a snapshot once the target has been lost this long."""
+    nearby_from: Q12 = 1.2
+    """What a find needs while there is no doubt where the target is."""
+    nearby_time: Seconds = 2
+    """Doubt is complete after this time without a plausible match,"""
+    plausible_time: Seconds = 20
+    """or this time with one,"""
+    nearby_distance: Q12 = 5
+    """or at this distance in sides."""
+    plausible_from: Q12 = -2
+    background_margin: Q12 = 4.7
+    """With complete doubt, a find needs this much more than the best of the background,"""
+    anywhere_from: Q12 = 1.5
+    """but at least this,"""
+    certain_from: Q12 = 7.3
+    """and at most this."""
+    first_background: Q12 = 0
+    """The least that the background is taken to score when the target is lost."""
+    background_decay: Q12 = 1
+    """How fast its best score is forgotten, per second."""
+    guess_from: Q12 = 0.6
+    """A lost box moves to a candidate with this much, wherever it is."""
+    confirm_time: Seconds = 0.06
+    """A find must keep its score for this long,"""
+    confirm_after: Seconds = 0.3
+    """unless it is at the last place, within this time of the loss."""
 
     @functools.cached_property
     def fixed_point(self) -> dict[str, int]:

@@ -55,7 +55,8 @@ def test_a_field_is_tapered_cells_with_zero_mean_and_unit_length(probe, shape):
 def test_likeness_is_the_fields_correlation(probe, shape):
     stages = new_stages(probe, shape)
     same, _ = see_waves(stages, adopt=True)
-    assert same == pytest.approx({"to_latest": UNIT, "to_average": UNIT, "means_distance": 0}, abs=UNIT / 100)
+    alike = {"to_latest": UNIT, "to_average": UNIT, "to_first": UNIT, "means_distance": 0}
+    assert same == pytest.approx(alike, abs=UNIT / 100)
     known, unrelated = stages.nodes.copy(), see_waves(stages, seed=1)[0]
     assert abs(unrelated["to_average"]) < UNIT / 2
     # The same lanes turned over, at half the contrast.

@@ -1,0 +1,214 @@
+"""A frame in which the target is tracked: search, verify if that is due, learn, and correct the box."""
+
+from libc.stdint cimport int64_t
+
+from common.box cimport (
+    CentreBox, Correction, corrected, correction_between, correction_size, distance_between, share_of
+)
+from common.fixed cimport UNIT, beyond, clamp
+from common.keyframes cimport next_slot, store_keyframe
+from common.motion cimport SECOND, Track
+from common.stopwatch cimport lap
+from fields.distractors cimport correct_mover, follow_distractors, is_crossing
+from fields.lighting cimport adapt_lighting
+from fields.model cimport learn, move_model
+from fields.pace cimport take_pace
+from fields.parameters cimport Parameters
+from fields.prediction cimport predicted_box, update_predictor
+from fields.recovery cimport is_distractor, lose
+from fields.redetection cimport Candidate, Candidates, candidate_at, propose_nearby
+from fields.search cimport VERIFIER
+from fields.snapshots cimport VERIFIED_SLOT, write_snapshot
+from fields.state cimport (
+    CROSSING, TRACKING, Observation, State, choose_sampling, enter, for_this_target, jump_to, observe, observe_closely,
+    plane_of, with_offset,
+)
+from fields.survey cimport look_beside
+from fields.verifier cimport add_reference, judge_crop
+
+cdef enum:
+    NEARBY_CANDIDATES = 2
+
+
+cdef inline int _running_mean(int mean, int value, int64_t memory, int64_t passed) noexcept nogil:
+    """The value counts for the time that has passed, and the mean for `memory`."""
+    passed = min(passed, SECOND)
+    return (mean * memory + value * passed) // (memory + passed)
+
+
+cdef inline void _weigh(State* state, Observation seen) noexcept nogil:
+    """Add an observation to the evidence."""
+    cdef const Parameters* parameters = state.parameters
+    cdef int log_odds = clamp(seen.log_odds, parameters.lowest_log_odds, parameters.highest_log_odds)
+    state.evidence = _running_mean(state.evidence, log_odds, parameters.evidence_time, state.since_verified)
+    if log_odds > 0:
+        log_odds = min(seen.log_odds, parameters.highest_usual)
+        state.usual = _running_mean(state.usual, log_odds, parameters.usual_time, state.since_verified)
+    state.latest, state.since_verified = seen, 0
+
+
+cdef inline Observation _observe_match(State* state, Candidate found) noexcept nogil:
+    """A tracked target seldom changes at a stroke, so a sudden change counts against the match."""
+    cdef const Parameters* parameters = state.parameters
+    cdef int change = state.usual_similarity - found.first_similarity
+    found.box = with_offset(state, found.box)
+    cdef Observation seen = observe(state, found)
+    seen.log_odds -= (
+        max(parameters.mismatch_below - found.quality, 0) * parameters.mismatch_weight
+        + max(change - parameters.change_from, 0) * parameters.change_weight
+    ) // UNIT
+    if seen.log_odds > 0:
+        state.usual_similarity = _running_mean(
+            state.usual_similarity, found.first_similarity, parameters.change_time, state.since_verified
+        )
+    return seen
+
+
+cdef inline Observation _look_around(State* state, CentreBox expected, CentreBox found) noexcept nogil:
+    """The best box near the expected one, other than the one that the filter found."""
+    cdef Candidates candidates
+    cdef Candidate candidate
+    cdef Observation best, seen
+    cdef int tried = 0
+    best = observe_closely(state, Candidate(with_offset(state, expected), state.parameters.neutral_quality, 0))
+    candidates.count = 0
+    propose_nearby(&state.model, expected, &candidates)
+    for candidate in candidates.best[:candidates.count]:
+        if distance_between(candidate.box, found) < UNIT // 4 or tried == NEARBY_CANDIDATES:
+            continue
+        tried += 1
+        seen = observe_closely(state, candidate)
+        if is_distractor(state, seen):
+            continue
+        seen.log_odds -= distance_between(seen.box, expected) * state.parameters.jump_cost // UNIT
+        if seen.log_odds > best.log_odds:
+            best = seen
+    return best
+
+
+cdef inline void _take_keyframe(State* state, CentreBox box) noexcept nogil:
+    cdef int slot = next_slot(state.keyframes)
+    cdef Track track = Track(box.x, box.y, box.width, box.height, 0, 0, 0, False)
+    choose_sampling(state, box)
+    store_keyframe(state.keyframes, state.frame, &track, slot)
+    add_reference(state.verifier, state.frame, &state.lighting.compensation, box, slot)
+    state.model.keyframe_box = box
+    write_snapshot(&state.model.snapshots, VERIFIED_SLOT)
+    state.since_keyframe = 0
+    lap(state.model.search.watch, VERIFIER)
+
+
+cdef inline bint _deserves_keyframe(State* state, Observation seen) noexcept nogil:
+    """The older keyframes must agree without the newest, or a slow drift would vouch for itself."""
+    cdef const Parameters* parameters = state.parameters
+    return (
+        state.since_keyframe >= parameters.keyframe_every
+        and min(seen.log_odds, state.evidence) >= parameters.keyframe_from
+        and seen.verdict.unoccluded >= parameters.keyframe_unoccluded_from
+        and seen.verdict.overlap >= parameters.keyframe_overlap_from
+        and judge_crop(state.verifier, 2).target >= parameters.keyframe_old_from
+    )
+
+
+cdef inline void _correct_box(State* state, Observation seen, int first_similarity) noexcept nogil:
+    """The template measures a target that keeps its looks more exactly than the verifier does."""
+    cdef const Parameters* parameters = state.parameters
+    cdef int trust = clamp((parameters.rigid_at - first_similarity) * UNIT // parameters.rigid_span, 0, UNIT)
+    cdef Correction goal = correction_between(state.box, seen.box)
+    cdef int steadiness = clamp(
+        (state.model.baseline.similarity - parameters.steady_from) * UNIT // parameters.steady_span, 0, UNIT
+    )
+    cdef int shift = parameters.shift_dead_zone * steadiness // UNIT
+    cdef int size = parameters.size_dead_zone * steadiness // UNIT
+    goal = Correction(beyond(goal.x, shift), beyond(goal.y, shift), beyond(goal.width, size), beyond(goal.height, size))
+    goal = share_of(goal, trust, trust)
+    cdef CentreBox box = with_offset(state, state.box)
+    cdef Correction step = share_of(
+        correction_between(box, corrected(state.box, goal, plane_of(state))),
+        parameters.correction_shift_gain, parameters.correction_size_gain,
+    )
+    state.offset = correction_between(state.box, corrected(box, step, plane_of(state)))
+
+
+cdef inline bint _may_learn(const State* state, int quality) noexcept nogil:
+    return (
+        state.evidence >= state.parameters.learn_from
+        and quality >= state.parameters.learn_from_quality
+        and state.latest.verdict.unoccluded >= state.parameters.learn_unoccluded_from
+    )
+
+
+cdef inline void _move_to(State* state, CentreBox box) noexcept nogil:
+    state.box = box
+    correct_mover(state.parameters, &state.distractors.target, box)
+
+
+cdef inline void _accept_match(State* state, Candidate found, int pace, int64_t interval) noexcept nogil:
+    cdef bint learns = _may_learn(state, found.quality)
+    update_predictor(state.parameters, &state.predictor, state.box, found.box)
+    _move_to(state, learn(&state.model, pace if learns else 0))
+    if learns:
+        adapt_lighting(&state.lighting, min(interval * 65536 // state.parameters.lighting_time, 65536))
+
+
+cdef inline CentreBox _follow_verified(
+    State* state, CentreBox expected, Candidate found, int pace, int64_t interval
+) noexcept nogil:
+    cdef const Parameters* parameters = state.parameters
+    cdef Observation seen = _observe_match(state, found)
+    cdef bint is_doubtful = seen.log_odds < parameters.look_around_below
+    cdef Observation other
+    if is_doubtful:
+        other = _look_around(state, expected, found.box)
+        if other.log_odds >= max(seen.log_odds + parameters.jump_margin, for_this_target(state, parameters.jump_from)):
+            _weigh(state, other)
+            _move_to(state, other.box)
+            jump_to(state, other.box)
+            return other.box
+    _weigh(state, seen)
+    if state.evidence < parameters.lost_below:
+        lose(state)
+        return state.box
+    if is_doubtful:  # Looking around has overwritten the search window, so there is nothing to learn from.
+        update_predictor(parameters, &state.predictor, state.box, found.box)
+        _move_to(state, found.box if seen.log_odds >= parameters.follow_from else expected)
+    else:
+        _accept_match(state, found, pace, interval)
+    cdef CentreBox moved_to = state.box
+    if seen.log_odds >= parameters.correct_from:
+        _correct_box(state, seen, found.first_similarity)
+        if not is_doubtful and _deserves_keyframe(state, seen):
+            _take_keyframe(state, with_offset(state, state.box))
+        if _may_learn(state, found.quality) and correction_size(state.offset) >= parameters.move_model_from:
+            jump_to(state, with_offset(state, state.box))
+            state.distractors.target.box = state.box
+    return moved_to
+
+
+cdef inline CentreBox follow(State* state, const Track* track, int64_t interval, bint colour_switched) noexcept nogil:
+    """Return where the filter's box moved to, before any correction. The velocity is measured from that."""
+    cdef const Parameters* parameters = state.parameters
+    cdef CentreBox expected = predicted_box(parameters, &state.predictor, state.box, track, interval), moved_to
+    if state.phase == CROSSING:
+        expected = state.distractors.target.box
+    cdef Candidate found = candidate_at(&state.model, expected, True)
+    if colour_switched:  # Gradients have found the target. The other lanes must be learned anew.
+        move_model(&state.model, found.box)
+        found, state.usual_similarity = candidate_at(&state.model, found.box, True), 0
+    cdef int pace = take_pace(&state.since_learned, interval)
+    enter(state, CROSSING if is_crossing(parameters, &state.distractors, found.box) else TRACKING)
+    if state.phase == CROSSING:
+        state.box, state.evidence = state.distractors.target.box, min(state.evidence, parameters.verify_below - 1)
+        return state.box
+    if state.since_verified >= parameters.verify_every or (
+        pace and (found.quality < parameters.verify_below_quality or state.evidence < parameters.verify_below)
+    ):
+        moved_to = _follow_verified(state, expected, found, pace, interval)
+    else:
+        _accept_match(state, found, pace, interval)
+        moved_to = state.box
+    if state.phase == TRACKING and (state.verifications <= 1 or state.since_survey >= 2 * parameters.survey_every):
+        follow_distractors(&state.model, &state.distractors, False)
+        if state.since_survey >= parameters.survey_every:
+            look_beside(state)
+    return moved_to

@@ -1,0 +1,117 @@
+"""A frame in which the target is lost: search for it, and confirm a find before it is reported or learned."""
+
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from common.box cimport CentreBox, Correction, distance_between
+from common.fixed cimport UNIT, clamp, random_below
+from fields.distractors cimport SAME_PLACE, Distractor, Mover, distractor_near, follow_distractors
+from fields.model cimport restore
+from fields.parameters cimport Parameters
+from fields.redetection cimport MAX_CANDIDATES, Candidate, Candidates, Scan, candidate_at, scan_frame
+from fields.snapshots cimport FIRST_SLOT, VERIFIED_SLOT
+from fields.state cimport (
+    CONFIRMING, SEARCHING, TRACKING, Find, Observation, State, enter, for_this_target, jump_to, observe_closely,
+    with_offset,
+)
+
+
+cdef inline void lose(State* state) noexcept nogil:
+    enter(state, SEARCHING)
+    state.last_tracked = state.box = with_offset(state, state.box)
+    state.offset, state.since_lost, state.doubt = Correction(0, 0, 0, 0), 0, 0
+    state.distractors.target = Mover(state.box, 0, 0, 0, 0)
+    state.distractors.background = max(state.distractors.background, state.parameters.first_background)
+    memset(&state.scan, 0, sizeof(Scan))
+
+
+cdef inline bint is_distractor(State* state, Observation seen) noexcept nogil:
+    """A look-alike's own track may have slipped onto the target, which then scores well above it."""
+    cdef const Distractor* known = distractor_near(&state.distractors, seen.box, SAME_PLACE)
+    return known and seen.log_odds < known.log_odds + state.parameters.distractor_margin
+
+
+cdef inline int _doubt_at(const State* state, CentreBox box) noexcept nogil:
+    cdef int64_t distance = max(distance_between(box, state.box) - UNIT // 2, 0)
+    return min(state.doubt + distance * UNIT // state.parameters.nearby_distance, UNIT)
+
+
+cdef inline int _needed_at(const State* state, CentreBox box) noexcept nogil:
+    """The log odds that end a loss. They rise with the doubt, to a margin above all else in the scene."""
+    cdef const Parameters* parameters = state.parameters
+    cdef int anywhere = clamp(
+        state.distractors.background + parameters.background_margin, parameters.anywhere_from, parameters.certain_from
+    )
+    cdef int rise = (anywhere - parameters.nearby_from) * _doubt_at(state, box) // UNIT
+    return for_this_target(state, parameters.nearby_from + rise)
+
+
+cdef inline int _margin_of(State* state, Observation seen) noexcept nogil:
+    return -100 * UNIT if is_distractor(state, seen) else seen.log_odds - _needed_at(state, seen.box)
+
+
+cdef inline void accept_find(State* state, Observation seen) noexcept nogil:
+    enter(state, TRACKING)
+    state.since_keyframe = state.since_verified = 0
+    state.evidence, state.latest = min(seen.log_odds, state.parameters.highest_log_odds), seen
+    state.distractors.target = Mover(seen.box, 0, 0, 0, 0)
+    jump_to(state, seen.box)
+    if not state.compensating or not state.lighting.reference.y:
+        state.lighting.reference = state.lighting.current
+    state.compensating = True
+
+
+cdef inline Observation _best_in_frame(State* state, Observation local) noexcept nogil:
+    """Go on with the scan. All that it verifies, but for the best, is taken for background."""
+    cdef const Parameters* parameters = state.parameters
+    cdef Candidates candidates
+    cdef Candidate candidate
+    cdef Observation[MAX_CANDIDATES + 1] seen
+    cdef Observation best = local
+    cdef int index, count = 1
+    seen[0], candidates.count = local, 0
+    scan_frame(&state.model, &state.scan, state.last_tracked, parameters.scan_windows, &candidates)
+    for candidate in candidates.best[:candidates.count]:
+        if state.verifications < parameters.scan_verifications:
+            seen[count] = observe_closely(state, candidate)
+            if _margin_of(state, seen[count]) > _margin_of(state, best):
+                best = seen[count]
+            count += 1
+    for index in range(count):
+        if distance_between(seen[index].box, best.box) >= UNIT:
+            state.distractors.background = max(state.distractors.background, seen[index].log_odds)
+    return best
+
+
+cdef inline void search(State* state, int64_t interval) noexcept nogil:
+    cdef const Parameters* parameters = state.parameters
+    if state.since_lost >= parameters.restore_after:
+        restore(&state.model, FIRST_SLOT if random_below(&state.model.random_state, 4) == 0 else VERIFIED_SLOT)
+    follow_distractors(&state.model, &state.distractors, True)
+    cdef Observation local = observe_closely(state, candidate_at(&state.model, state.box, True))
+    cdef Observation best = local if _margin_of(state, local) >= 0 else _best_in_frame(state, local)
+    cdef bint is_plausible = local.log_odds >= parameters.plausible_from
+    state.doubt += interval * UNIT // (parameters.plausible_time if is_plausible else parameters.nearby_time)
+    state.doubt = min(state.doubt, UNIT)
+    state.evidence = min(local.log_odds, parameters.lost_below)
+    if _margin_of(state, best) >= 0:
+        if state.since_lost < parameters.confirm_after and distance_between(best.box, state.last_tracked) < UNIT:
+            accept_find(state, best)
+            return
+        enter(state, CONFIRMING)
+        state.find = Find(best.box, _needed_at(state, best.box), best.log_odds, 1)
+    if best.log_odds >= parameters.guess_from and not is_distractor(state, best):
+        state.doubt, state.box = _doubt_at(state, best.box), best.box
+    elif local.log_odds >= parameters.follow_from and not is_distractor(state, local):
+        state.box.x, state.box.y = local.box.x, local.box.y
+
+
+cdef inline void confirm(State* state) noexcept nogil:
+    cdef Observation seen = observe_closely(state, candidate_at(&state.model, state.find.box, True))
+    cdef Find* find = &state.find
+    follow_distractors(&state.model, &state.distractors, True)
+    find.box, find.total, find.frames = seen.box, find.total + seen.log_odds, find.frames + 1
+    if find.total < find.needed * find.frames or is_distractor(state, seen):
+        enter(state, SEARCHING)
+    elif state.since_phase >= state.parameters.confirm_time:
+        accept_find(state, seen)

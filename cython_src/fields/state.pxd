@@ -1,0 +1,133 @@
+"""All that the default method knows about one track, and the steps that its states share."""
+
+from libc.stdint cimport int64_t
+
+from common.box cimport CentreBox, Correction, corrected, correction_size
+from common.fixed cimport UNIT, clamp
+from common.frame cimport Frame, Plane
+from common.keyframes cimport Keyframes
+from common.motion cimport SECOND
+from common.stopwatch cimport lap
+from common.window cimport Window
+from fields.antialiasing cimport MOST_SAMPLES, aliasing_of
+from fields.colour_model cimport update_likelihoods
+from fields.distractors cimport Distractors
+from fields.lighting cimport Lighting, compensate
+from fields.model cimport Model, move_model
+from fields.parameters cimport Parameters
+from fields.prediction cimport Predictor
+from fields.redetection cimport Candidate, Scan
+from fields.search cimport VERIFIER
+from fields.verifier cimport Verdict, Verifier, set_greyness, verify
+
+cdef enum Phase:
+    TRACKING  # The filter follows the target, and the verifier agrees.
+    CROSSING  # A look-alike covers the target, which is carried on by its velocity.
+    SEARCHING  # The target is lost.
+    CONFIRMING  # Still lost, but a find is being followed until it has convinced the verifier for long enough.
+
+cdef enum:
+    LONGEST_WAIT = 1000 * SECOND  # Timers stop here, since a wait may last for months.
+
+cdef struct Observation:
+    CentreBox box  # as the verifier corrects it
+    Verdict verdict
+    int log_odds  # Q12, that the box holds the target, by the verifier and the filter together
+
+cdef struct Find:
+    CentreBox box
+    int64_t needed, total, frames  # The mean of its log odds must stay at `needed` or above.
+
+cdef struct State:
+    const Parameters* parameters
+    const Frame* frame
+    Keyframes* keyframes
+    Model model
+    Verifier* verifier
+    Lighting lighting
+    Predictor predictor
+    Distractors distractors
+    Scan scan
+    Window aliasing_test
+    Phase phase
+    CentreBox box  # the filter's
+    Correction offset  # from that to the reported box: what the verifier has asked for, and the filter not yet learned
+    CentreBox last_tracked
+    int doubt  # Q12: 0 while the box has surely kept to the lost target, and 1 when that could be anywhere
+    Find find
+    int evidence  # a running mean of the observations' log odds
+    int usual  # a slower mean of them, while the target is tracked
+    int usual_similarity  # to the first patch
+    Observation latest
+    unsigned int surveys
+    int verifications  # in this frame
+    bint compensating  # for the change of light
+    # Microseconds since each:
+    int64_t since_verified, since_learned, since_keyframe, since_survey, since_lost, since_phase
+
+
+cdef inline const Plane* plane_of(const State* state) noexcept nogil:
+    return &state.frame.planes[0]
+
+
+cdef inline bint is_lost(const State* state) noexcept nogil:
+    return state.phase >= SEARCHING
+
+
+cdef inline void enter(State* state, Phase phase) noexcept nogil:
+    if phase != state.phase:
+        state.phase, state.since_phase = phase, 0
+
+
+cdef inline int for_this_target(const State* state, int threshold) noexcept nogil:
+    """A threshold on the log odds, raised for a target that usually scores well, and lowered for one that does not."""
+    return threshold + (state.usual - state.parameters.typical_log_odds) * state.parameters.usual_share // UNIT
+
+
+cdef inline CentreBox with_offset(const State* state, CentreBox box) noexcept nogil:
+    return corrected(box, state.offset, plane_of(state))
+
+
+cdef inline void jump_to(State* state, CentreBox box) noexcept nogil:
+    state.box, state.offset = box, Correction(0, 0, 0, 0)
+    move_model(&state.model, box)
+
+
+cdef inline void choose_sampling(State* state, CentreBox box) noexcept nogil:
+    cdef int aliasing = aliasing_of(plane_of(state), box, &state.aliasing_test)
+    cdef int samples = min(2 + 2 * aliasing // UNIT, MOST_SAMPLES) if aliasing >= state.parameters.aliasing_from else 1
+    state.model.search.samples = state.verifier.samples = state.keyframes.samples = samples
+
+
+cdef inline bint set_compensation(State* state, bint wanted) noexcept nogil:
+    """Return whether the picture has just turned grey, or back."""
+    compensate(state.parameters, &state.lighting, wanted)
+    if state.lighting.compensation.is_grey == state.verifier.is_grey:
+        return False
+    set_greyness(state.verifier, state.lighting.compensation.is_grey)
+    state.model.search.colour_model.is_grey = state.verifier.is_grey
+    update_likelihoods(state.model.search.colour_model)
+    return True
+
+
+cdef inline Observation observe(State* state, Candidate candidate) noexcept nogil:
+    cdef const Parameters* parameters = state.parameters
+    cdef Verdict verdict = verify(state.verifier, state.frame, &state.lighting.compensation, candidate.box)
+    cdef int log_odds = verdict.target + (
+        (clamp(candidate.quality, 0, UNIT) - parameters.neutral_quality) * parameters.quality_weight
+        + max(candidate.first_similarity - parameters.familiar_from, 0) * parameters.familiarity_weight
+        + (verdict.overlap - UNIT) * parameters.overlap_weight
+    ) // UNIT
+    state.verifications += 1
+    lap(state.model.search.watch, VERIFIER)
+    return Observation(corrected(candidate.box, verdict.correction, plane_of(state)), verdict, log_odds)
+
+
+cdef inline Observation observe_closely(State* state, Candidate candidate) noexcept nogil:
+    """A promising box that needs a large correction is judged again after it."""
+    cdef const Parameters* parameters = state.parameters
+    cdef Observation seen = observe(state, candidate)
+    if seen.log_odds < parameters.refine_from or correction_size(seen.verdict.correction) < parameters.refine_size:
+        return seen
+    candidate.box = seen.box
+    return observe(state, candidate)
