@@ -19,15 +19,20 @@ WITHOUT = {
     "the template's shift": "shift_gain=0",
     "the cost of distance": "distance_cost=0",
     "the motion model": "first_momentum=0,prediction_error_weight=200",
-    "the snapshots": "doubt_frames=0,fallback_after_frames=1000000",
-    "re-detection": "windows_per_frame=1,away_frames=1000000,doubt_frames=0",
+    "the verifier's corrections": "correction_shift_gain=0,correction_size_gain=0",
+    "later keyframes": "keyframe_from=100",
+    "looking around": "look_around_below=-100",
+    "re-detection": "scan_verifications=0",
+    "the survey for look-alikes": "survey_quality=100",
+    "the recheck with snapshots": "recheck_below=-100",
+    "compensation for light": "gain_dead_zone=8,cast_dead_zone=8",
 }
 
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="labelled clips, as for edgetrack eval")
-    experiment.compare(parser.parse_args(argv).folder, WITHOUT)
+    experiment.compare(parser.parse_args(argv).folder, WITHOUT, experiment.Trial())
 
 
 if __name__ == "__main__":

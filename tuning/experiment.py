@@ -6,6 +6,7 @@ python -m tuning.experiment FOLDER --set colour_rate=0.2 --set scale_gain=0.5,as
 import argparse
 import dataclasses
 import multiprocessing
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,12 +20,23 @@ from edgetrack.evaluation.scores import score_states, success_curve
 from edgetrack.evaluation.variations import Plan, plan_variation
 from edgetrack.tracking.methods import fields, preset_components
 from edgetrack.tracking.methods.parameters import DEFAULTS, Parameters
+from edgetrack.tracking.methods.verifier import WEIGHTS
+from tuning.folds import fold_of, weights_without
 from tuning.frame_cache import CachedClip, cached_clips
 
 SCORES = ("AUC", "false tracking", "on target")
 VARIATIONS = ("plain", "mid", "backwards", "skip")
 
 _clips: list[CachedClip] = []  # The workers inherit these, already mapped.
+
+
+class Trial(NamedTuple):
+    """How every set of parameters is played."""
+
+    preset: str = "balanced"
+    folds: Path | None = None
+    """A folder of verifiers that have each missed one fold, in place of the package's."""
+    variations: Sequence[str] = VARIATIONS
 
 
 class Trace(NamedTuple):
@@ -41,11 +53,13 @@ def changed(parameters: Parameters, settings: str) -> Parameters:
     return dataclasses.replace(parameters, **{name: float(value) for name, value in pairs})
 
 
-def play(clip: CachedClip, plan: Plan, parameters: Parameters, preset: str, seed: int) -> Trace:
-    engine = fields.new_engine("fields", preset_components("fields", preset), seed, parameters)
-    engine.start(clip.frames[plan.order[0]], plan.first_box)
+def play(clip: CachedClip, plan: Plan, parameters: Parameters, trial: Trial, seed: int) -> Trace:
+    weights = weights_without(fold_of(clip.clip.name), trial.folds) if trial.folds else WEIGHTS
+    engine = fields.new_engine("fields", preset_components("fields", trial.preset), seed, parameters, weights)
+    frames = (plan.alter(position, clip.frames[number]) for position, number in enumerate(plan.order))
+    engine.start(next(frames), plan.first_box)
     intervals = np.rint(abs(np.diff(clip.times[plan.order])) * 1e6).astype(int).clip(1).tolist()
-    steps = [engine.step(clip.frames[n], interval)[:3] for n, interval in zip(plan.order[1:], intervals, strict=True)]
+    steps = [engine.step(frame, interval)[:3] for frame, interval in zip(frames, intervals, strict=True)]
     return Trace(*map(np.array, zip((plan.first_box, False, 1.0), *steps, strict=True)))
 
 
@@ -54,21 +68,19 @@ def scores_of(trace: Trace, plan: Plan) -> tuple[float, float, float]:
     return float(success_curve(trace.boxes, plan.labels).mean()), states.false_tracking, states.on_target
 
 
-def _score_clip(job: tuple[int, Parameters, str, Sequence[str]]) -> NDArray[np.float64]:
-    index, parameters, preset, variations = job
+def _score_clip(job: tuple[int, Parameters, Trial]) -> NDArray[np.float64]:
+    index, parameters, trial = job
     clip = _clips[index]
-    plans = filter(None, (plan_variation(name, clip.clip, clip.frames[0].y.shape[1]) for name in variations))
-    return np.mean([scores_of(play(clip, plan, parameters, preset, seed), plan) for seed, plan in enumerate(plans)], 0)
+    plans = filter(None, (plan_variation(name, clip.clip, clip.frames[0].y.shape[1]) for name in trial.variations))
+    return np.mean([scores_of(play(clip, plan, parameters, trial, seed), plan) for seed, plan in enumerate(plans)], 0)
 
 
-def score_sets(
-    clips: list[CachedClip], sets: Iterable[Parameters], preset: str, variations: Sequence[str] = VARIATIONS
-) -> Iterator[NDArray[np.float64]]:
+def score_sets(clips: list[CachedClip], sets: Iterable[Parameters], trial: Trial) -> Iterator[NDArray[np.float64]]:
     """Each set's (clip, score) array. Each variation is played with its own seed."""
     _clips[:] = clips
-    with multiprocessing.get_context("fork").Pool() as pool:
+    with multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
         for parameters in sets:
-            jobs = [(index, parameters, preset, variations) for index in range(len(clips))]
+            jobs = [(index, parameters, trial) for index in range(len(clips))]
             yield np.array(pool.map(_score_clip, jobs, chunksize=1))
 
 
@@ -81,12 +93,10 @@ def row(name: str, scores: NDArray[np.float64], baseline: NDArray[np.float64]) -
     ]
 
 
-def compare(
-    folder: Path, settings: dict[str, str], preset: str = "balanced", kept: Path | None = None
-) -> NDArray[np.float64]:
+def compare(folder: Path, settings: dict[str, str], trial: Trial, kept: Path | None = None) -> NDArray[np.float64]:
     """Print a row for the defaults and for each named change to them. Return the defaults' scores."""
     sets = {"defaults": DEFAULTS} | {name: changed(DEFAULTS, text) for name, text in settings.items()}
-    results = dict(zip(sets, score_sets(cached_clips(folder), sets.values(), preset), strict=True))
+    results = dict(zip(sets, score_sets(cached_clips(folder), sets.values(), trial), strict=True))
     baseline = np.load(kept) if kept else results["defaults"]
     rows = [row(name, scores, baseline) for name, scores in results.items()]
     print(tabulate(rows, ["", *SCORES], disable_numparse=True))
@@ -98,6 +108,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("folder", type=Path, help="labelled clips, as for edgetrack eval")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE,...", help="one set to score")
     parser.add_argument("--preset", choices=PRESETS, default="balanced")
+    parser.add_argument("--folds", type=Path, metavar="FOLDER", help="play each clip with a verifier that never saw it")
     parser.add_argument("--save", type=Path, metavar="FILE.npy", help="keep the defaults' scores")
     parser.add_argument("--baseline", type=Path, metavar="FILE.npy", help="compare with kept scores, not the defaults'")
     options = parser.parse_args(argv)
@@ -106,7 +117,8 @@ def main(argv: list[str] | None = None) -> None:
             changed(DEFAULTS, settings)
     except (TypeError, ValueError) as error:
         parser.error(f"--set takes NAME=NUMBER, with a name from tracking/methods/parameters.py: {error}")
-    scores = compare(options.folder, {settings: settings for settings in options.set}, options.preset, options.baseline)
+    trial = Trial(options.preset, options.folds)
+    scores = compare(options.folder, {settings: settings for settings in options.set}, trial, options.baseline)
     if options.save:
         np.save(options.save, scores)
 

@@ -1,0 +1,1 @@
+"""Fit the default method's verifier network on labelled clips."""
