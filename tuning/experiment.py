@@ -5,7 +5,7 @@ python -m tuning.experiment FOLDER --set colour_rate=0.2 --set scale_gain=0.5,as
 
 import argparse
 import dataclasses
-import multiprocessing
+import multiprocessing.pool
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -27,7 +27,7 @@ from tuning.frame_cache import CachedClip, cached_clips
 SCORES = ("AUC", "false tracking", "on target")
 VARIATIONS = ("plain", "mid", "backwards", "skip")
 
-_clips: list[CachedClip] = []  # The workers inherit these, already mapped.
+worker_clips: list[CachedClip] = []  # The workers inherit these, already mapped.
 
 
 class Trial(NamedTuple):
@@ -68,17 +68,22 @@ def scores_of(trace: Trace, plan: Plan) -> tuple[float, float, float]:
     return float(success_curve(trace.boxes, plan.labels).mean()), states.false_tracking, states.on_target
 
 
+def workers_for(clips: list[CachedClip]) -> multiprocessing.pool.Pool:
+    """One process to a core. A job names its clip by an index into `worker_clips`."""
+    worker_clips[:] = clips
+    return multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0)))
+
+
 def _score_clip(job: tuple[int, Parameters, Trial]) -> NDArray[np.float64]:
     index, parameters, trial = job
-    clip = _clips[index]
+    clip = worker_clips[index]
     plans = filter(None, (plan_variation(name, clip.clip, clip.frames[0].y.shape[1]) for name in trial.variations))
     return np.mean([scores_of(play(clip, plan, parameters, trial, seed), plan) for seed, plan in enumerate(plans)], 0)
 
 
 def score_sets(clips: list[CachedClip], sets: Iterable[Parameters], trial: Trial) -> Iterator[NDArray[np.float64]]:
     """Each set's (clip, score) array. Each variation is played with its own seed."""
-    _clips[:] = clips
-    with multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
+    with workers_for(clips) as pool:
         for parameters in sets:
             jobs = [(index, parameters, trial) for index in range(len(clips))]
             yield np.array(pool.map(_score_clip, jobs, chunksize=1))

@@ -5,8 +5,6 @@ python -m tuning.search FOLDER colour_rate=0.03 lost_below=0.5
 
 import argparse
 import dataclasses
-import multiprocessing
-import os
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +14,8 @@ from tqdm import tqdm
 
 from edgetrack.tracking.methods.parameters import DEFAULTS, Parameters
 from tuning.episodes import random_plan
-from tuning.experiment import Trial, play, scores_of
-from tuning.frame_cache import CachedClip, cached_clips
+from tuning.experiment import Trial, play, scores_of, worker_clips, workers_for
+from tuning.frame_cache import cached_clips
 
 _WORTH = np.array([1, -1.3, 0.4])
 """Of AUC, false tracking and on target."""
@@ -25,8 +23,6 @@ _STEP = 12
 """In spreads, for each unit of slope."""
 _LARGEST_DIFFERENCE = 0.3
 """One episode that flips from success to failure must not outweigh all others."""
-
-_clips: list[CachedClip] = []  # The workers inherit these, already mapped.
 
 
 def moved(spreads: dict[str, float], offsets: NDArray[np.float64]) -> Parameters:
@@ -38,10 +34,10 @@ def moved(spreads: dict[str, float], offsets: NDArray[np.float64]) -> Parameters
 def _slope(job: tuple[int, int, dict[str, float], NDArray[np.float64], Trial]) -> NDArray[np.float64]:
     """One episode is played twice, with every parameter moved one way and then the other."""
     index, seed, spreads, offsets, trial = job
-    random = np.random.default_rng([index, seed])
-    plan, signs = random_plan(_clips[index], random), random.choice([-1, 1], len(spreads))
+    clip, random = worker_clips[index], np.random.default_rng([index, seed])
+    plan, signs = random_plan(clip, random), random.choice([-1, 1], len(spreads))
     up, down = (
-        _WORTH @ scores_of(play(_clips[index], plan, moved(spreads, offsets + way * signs), trial, seed), plan)
+        _WORTH @ scores_of(play(clip, plan, moved(spreads, offsets + way * signs), trial, seed), plan)
         for way in (1, -1)
     )
     return np.clip(up - down, -_LARGEST_DIFFERENCE, _LARGEST_DIFFERENCE) / 2 * signs
@@ -60,11 +56,11 @@ def main(argv: list[str] | None = None) -> None:
         moved(spreads, np.zeros(len(spreads)))
     except (AttributeError, ValueError) as error:
         parser.error(f"give NAME=NUMBER, with a name from tracking/methods/parameters.py: {error}")
-    _clips[:] = cached_clips(options.folder)
+    clips = cached_clips(options.folder)
     offsets, slopes = np.zeros(len(spreads)), []
-    with multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
+    with workers_for(clips) as pool:
         for seed in tqdm(options.seed * options.rounds + np.arange(options.rounds), disable=None):
-            jobs = [(index, int(seed), spreads, offsets, Trial(folds=options.folds)) for index in range(len(_clips))]
+            jobs = [(index, int(seed), spreads, offsets, Trial(folds=options.folds)) for index in range(len(clips))]
             slopes += pool.map(_slope, jobs, chunksize=1)
             offsets = offsets + _STEP * np.mean(slopes[-len(jobs) :], axis=0)
     found, errors = moved(spreads, offsets), np.std(slopes, axis=0) / np.sqrt(len(slopes))
