@@ -25,6 +25,7 @@ import numpy as np
 import edgetrack
 from edgetrack import acquire
 from edgetrack.cli.main import main as command
+from edgetrack.evaluation.formats import convert
 from edgetrack.evaluation.markdown import machine_line, micros, table
 from edgetrack.sources.demo import RATE, Demo
 from edgetrack.tracking.frames import Box
@@ -60,13 +61,23 @@ class Scene:
         for _ in range(frames // 2):
             with demo.borrow() as capture:
                 self.bgr.append(capture.frame.copy())
-        planar = [cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420) for frame in self.bgr]
+        planar = [np.concatenate(convert(frame, "yuv420"), axis=None).reshape(-1, size[0]) for frame in self.bgr]
         self.bgr, planar = self.bgr + self.bgr[::-1], planar + planar[::-1]
         self.yuv = [edgetrack.YUV420.from_buffer(frame, size[0]) for frame in planar]
         with self.raw.open("wb") as file:
             file.writelines(planar)
-        source = ("-f", "rawvideo", "-pix_fmt", "yuv420p", "-s", self.name, "-r", RATE, "-i", self.raw)
-        ffmpeg(*source, "-c:v", "libx264", "-preset", "veryfast", folder / "lap.mp4", self.images / "%d.jpg")
+        source = ("-f", "rawvideo", "-pix_fmt", "yuvj420p", "-s", self.name, "-r", RATE, "-i", self.raw)
+        ffmpeg(
+            *source,
+            "-c:v",
+            "libx264",
+            "-preset",
+            "veryfast",
+            "-pix_fmt",
+            "yuv420p",
+            folder / "lap.mp4",
+            self.images / "%d.jpg",
+        )
         ffmpeg("-stream_loop", laps - 1, "-i", folder / "lap.mp4", "-c", "copy", self.clip)
 
     def box_flags(self, count: int = 1) -> list[str]:

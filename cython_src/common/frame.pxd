@@ -48,7 +48,7 @@ cdef inline int borrow_frame(object source, Frame* frame) except -1:
             _borrow_plane(plane, frame)
         return 0
     _borrow_plane(source, frame)
-    frame.format = BGR if frame.views[0].ndim == 3 and frame.views[0].shape[2] == 3 else GREY
+    frame.format = BGR if frame.views[0].ndim == 3 and frame.views[0].shape[2] >= 3 else GREY
     if frame.format == BGR:
         frame.planes[1] = frame.planes[2] = frame.planes[0]
         frame.planes[0].pixels += frame.views[0].strides[2]

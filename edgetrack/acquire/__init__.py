@@ -9,7 +9,7 @@ from edgetrack.tracking.frames import Box, Frame
 __all__ = ["LONG_LOSS", "Acquirer", "Centre", "Motion", "centre_box"]
 
 LONG_LOSS = 10.0
-"""Seconds after which a target that motion chose is given up, and another is looked for."""
+"""Seconds after which motion looks for another target, and gives up one that it chose itself."""
 
 
 class Acquirer(Protocol):

@@ -1,7 +1,8 @@
-"""Take what is in the middle of the frame, once the camera's exposure has settled."""
+"""Take what is in the middle of the frame, once there is something to see and the exposure has settled."""
 
 import math
 
+from edgetrack.acquire.detail import has_detail
 from edgetrack.acquire.thumbnail import thumbnail
 from edgetrack.tracking.frames import Box, Frame, frame_size
 
@@ -13,7 +14,7 @@ _CELLS = 32
 
 
 class Centre:
-    """Waits until the mean brightness is steady, but for no longer than LONGEST_SETTLING_SECONDS."""
+    """Waits until the middle shows detail, and then up to LONGEST_SETTLING_SECONDS for the brightness to be steady."""
 
     def __init__(self) -> None:
         self.reset()
@@ -22,12 +23,16 @@ class Centre:
         self._first_time = self._level_since = self._level = math.inf
 
     def offer(self, frame: Frame, time: float) -> Box | None:
+        box = centre_box(frame_size(frame))
+        if not has_detail(frame, box):
+            self.reset()
+            return None
         level = float(thumbnail(frame, _CELLS)[0].mean())
         self._first_time = min(self._first_time, time)
         if abs(level - self._level) > _STEADY_LEVELS or time < self._level_since:
             self._level, self._level_since = level, time
         if time - self._level_since >= STEADY_SECONDS or time - self._first_time >= LONGEST_SETTLING_SECONDS:
-            return centre_box(frame_size(frame))
+            return box
         return None
 
 

@@ -9,6 +9,7 @@ import edgetrack
 from edgetrack.cli.config import combine
 from edgetrack.pipeline import values
 from edgetrack.pipeline.settings import DEFINITIONS, Settings, SettingsError, flag
+from edgetrack.sources.stream import is_live
 
 SUBCOMMANDS = {
     "ctl": ("ctl", "see and change the targets of a running edgetrack"),
@@ -68,6 +69,8 @@ def parse(argv: list[str]) -> tuple[Settings, bool]:
 def _hint(word: str, choices: list[str]) -> str:
     if word in SUBCOMMANDS:
         return "; a command must come first"
+    if is_live(word):
+        return "; did you mean --replay?"
     if re.fullmatch(r"[\d.,]+", word):
         return "; write a box without spaces, as in --box 10,20,30,40"
     return "; did you mean --replay?" if "." in word and word[0] != "-" else values.suggestion(word, choices)

@@ -13,6 +13,7 @@ from edgetrack.evaluation.peers import PEERS, installed_peers, peer_spec
 from edgetrack.pipeline.settings import SettingsError
 from edgetrack.pipeline.values import one_of, whole
 from edgetrack.system.errors import EdgetrackError
+from edgetrack.system.urls import redacted
 from edgetrack.tracking.methods import DEFAULT_METHOD, MAX_COMPONENTS, METHODS, MIN_COMPONENTS, PRESETS
 
 Item = TypeVar("Item")
@@ -41,7 +42,7 @@ class Parser(arguments.Parser):
         except BrokenPipeError:
             raise
         except (EdgetrackError, OSError) as error:
-            note(f"{self.prog}: {error}")
+            note(f"{self.prog}: {redacted(str(error))}")
             return 2 if isinstance(error, SettingsError) else 1
 
 

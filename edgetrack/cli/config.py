@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from edgetrack.outputs.csv_file import STANDARD_OUTPUT
+from edgetrack.outputs.table_file import STANDARD_OUTPUT
 from edgetrack.pipeline import values
 from edgetrack.pipeline.settings import (
     DEFINITIONS,
@@ -44,7 +44,7 @@ def combine(flags: dict[str, object], file: Path | None) -> Settings:
     for key in given:
         if sources[0] not in (suited := _suited_sources(key)):
             raise SettingsError(f"{flag(key)} works only with {' or '.join(map(flag, suited))}")
-    settings = Settings(**chosen, flags=frozenset(given))
+    settings = Settings(**chosen, flags=frozenset(given), file=file)
     check_together(settings)
     return settings
 

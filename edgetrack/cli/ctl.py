@@ -14,6 +14,7 @@ from edgetrack.control.client import Client
 from edgetrack.outputs.new_file import already_exists
 from edgetrack.pipeline import values
 from edgetrack.pipeline.settings import checked
+from edgetrack.system.errors import EdgetrackError
 from edgetrack.tracking.target import Target, TargetError
 
 _read_id = values.whole(*IDS)
@@ -65,6 +66,13 @@ def build_parser() -> Parser:
 
 
 def main(argv: list[str]) -> int:
+    try:
+        return _run(argv)
+    except EdgetrackError as error:
+        raise type(error)(access.without_tokens(error.problem), error.hint) from None
+
+
+def _run(argv: list[str]) -> int:
     options = vars(build_parser().parse_args(shield_negative_boxes(argv)))
     if not options.keys() & {"url", "state_directory", "port"}:
         options["url"] = os.environ.get("EDGETRACK_URL") or None

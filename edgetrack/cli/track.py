@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from edgetrack.cli import arguments
-from edgetrack.outputs.csv_file import STANDARD_OUTPUT
+from edgetrack.outputs.table_file import STANDARD_OUTPUT
 from edgetrack.pipeline.run import RunSummary, check, run
 from edgetrack.pipeline.settings import Settings
 
@@ -12,7 +12,8 @@ from edgetrack.pipeline.settings import Settings
 def main(argv: list[str]) -> int:
     settings, only_check = arguments.parse(argv)
     if only_check:
-        check(settings)
+        for warning in check(settings):
+            print(f"edgetrack: {warning}", file=sys.stderr)
         print("The settings are valid.")
     else:
         stream = sys.stderr if settings.output == STANDARD_OUTPUT else sys.stdout

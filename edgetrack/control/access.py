@@ -49,6 +49,11 @@ class Access(NamedTuple):
         return f"{self.site}#token={self.token}"
 
 
+def without_tokens(message: str) -> str:
+    """A token is told from a long name by its mix of capitals and small letters."""
+    return re.sub(r"(?<![\w/.-])(?=[\w-]*[A-Z])(?=[\w-]*[a-z])[\w-]{22,}(?![\w/.-])", "TOKEN", message)
+
+
 def user_folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "edgetrack")
 

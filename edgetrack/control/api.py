@@ -18,7 +18,8 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from edgetrack.commands import IDS, Command, CommandError, UnknownTargetError
 from edgetrack.control.bridge import ControlBridge, UnavailableError
 from edgetrack.control.pictures import Picture
-from edgetrack.tracking.target import Target
+from edgetrack.tracking.boxes import corners_warning, picked_box
+from edgetrack.tracking.target import MAX_FILE_BYTES, Target
 
 MAX_JSON_BYTES = 2**10
 MAX_VIEWERS = 4
@@ -74,7 +75,10 @@ class Api:
     def __init__(self, bridge: ControlBridge, token: str) -> None:
         self._bridge, self._authorization = bridge, f"Bearer {token}".encode()
         folder = resources.files(__package__) / "page"
-        self._page = {path: Reply((folder / name).read_bytes(), kind) for path, (name, kind) in _PAGE.items()}
+        self._page = {
+            path: Reply((folder / name).read_bytes().replace(b"{MAX_FILE_BYTES}", b"%d" % MAX_FILE_BYTES), kind)
+            for path, (name, kind) in _PAGE.items()
+        }
         self._reads, self._changes = RateLimiter(READS_A_SECOND), RateLimiter(CHANGES_A_SECOND)
         self._viewers = threading.Semaphore(MAX_VIEWERS)
         self._routes: dict[str, dict[str, Callable[[Request], Reply]]] = {
@@ -108,12 +112,15 @@ class Api:
         start_response(f"{reply.status:d} {HTTPStatus(reply.status).phrase}", headers)
         return [] if environ["REQUEST_METHOD"] == "HEAD" else [reply.body]
 
+    def is_authorised(self, authorization: str) -> bool:
+        return hmac.compare_digest(authorization.encode(), self._authorization)
+
     def _route(self, environ: WSGIEnvironment) -> Reply:
         method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
         if method in ("GET", "HEAD") and path in self._page:
             return self._page[path]
         # Before the rate limit, so that requests without the token do not count against the owner.
-        if not hmac.compare_digest(environ.get("HTTP_AUTHORIZATION", "").encode(), self._authorization):
+        if not self.is_authorised(environ.get("HTTP_AUTHORIZATION", "")):
             reason = "the token is missing or wrong: `edgetrack ctl url` prints the address that has it"
             return _error_reply(HTTPStatus.UNAUTHORIZED, reason, ("WWW-Authenticate", "Bearer"))
         limiter = self._reads if method == "GET" else self._changes
@@ -159,8 +166,10 @@ class Api:
             if not isinstance(box, list) or len(box) != 4 or any(type(part) is not float for part in box):
                 raise ValueError("box must be four numbers, [x, y, width, height]")
             frame = None if fields.get("frame") is None else _frame(fields["frame"])
-            command = Command("add", request.id, tuple(box), frame)
-        return _as_json({"id": self._bridge.command(command)})
+            command = Command("add", request.id, picked_box(box), frame)
+        number = self._bridge.command(command)
+        warning = command.box and corners_warning(command.box, self._bridge.frame_size)
+        return _as_json({"id": number, "warning": warning} if warning else {"id": number})
 
     def _drop(self, request: Request) -> Reply:
         return _as_json({"id": self._bridge.command(Command("drop", request.id))})

@@ -92,6 +92,10 @@ class ControlBridge:
         while self._picture_requests:
             _fail(self._picture_requests.popleft(), "edgetrack is stopping")
 
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        return self._latest.size if self._latest else (0, 0)
+
     def status(self) -> dict[str, object]:
         report, timings = self._latest, self._timings.copy()
         if report is None:

@@ -3,11 +3,14 @@
 import contextlib
 import http.client
 import json
+import logging
 from typing import Any
 
 from edgetrack.control import ControlError
 from edgetrack.control.access import Access
 from edgetrack.tracking.frames import Box
+
+log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 15
 
@@ -42,7 +45,10 @@ class Client:
 
     def _new_target(self, number: int | None, body: bytes, kind: str) -> int:
         method, path = ("POST", "targets") if number is None else ("PUT", f"targets/{number}")
-        return int(json.loads(self._request(method, path, body, {"Content-Type": kind})[0])["id"])
+        answer = json.loads(self._request(method, path, body, {"Content-Type": kind})[0])
+        if "warning" in answer:
+            log.warning("%s", answer["warning"])
+        return int(answer["id"])
 
     def _request(
         self, method: str, path: str, body: bytes | None = None, headers: dict[str, str] | None = None

@@ -7,10 +7,13 @@ import numpy as np
 import simplejpeg
 
 from edgetrack.media.capture import Capture
-from edgetrack.tracking.frames import YUV420, Frame, planes_of
+from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420, planes_of
 
 VIEW_SIDE = 1280
 _VIEW_QUALITY, _SNAPSHOT_QUALITY = 75, 90
+_TO_FULL_RANGE = [
+    np.interp(np.arange(256), (16, white), (0, 255)).round().astype(np.uint8) for white in (235, 240, 240)
+]
 
 
 class Picture:
@@ -18,7 +21,7 @@ class Picture:
         """This runs on the loop's thread, and only copies."""
         frame = capture.frame
         planes = [plane.copy() for plane in planes_of(frame)]
-        copy: Frame = YUV420(*planes) if isinstance(frame, YUV420) else planes[0]
+        copy: Frame = type(frame)(*planes) if isinstance(frame, YUV420) else planes[0]
         self.number, self.capture, self.status = number, Capture(copy, capture.time), status
         self.bytes = sum(plane.nbytes for plane in planes)
         self._planes = planes
@@ -38,6 +41,8 @@ class Picture:
     def _encoded(self, step: int, quality: int) -> bytes:
         # simplejpeg lets go of the GIL while it encodes, which Pillow does not when it writes to memory.
         planes = [np.ascontiguousarray(plane[::step, ::step]) for plane in self._planes]
+        if isinstance(self.capture.frame, LimitedRangeYUV420):
+            planes = [levels.take(plane) for levels, plane in zip(_TO_FULL_RANGE, planes, strict=True)]
         if len(planes) == 3:
             height, width = planes[0].shape
             if height % 2 or width % 2:  # The encoder reads brightness up to even sides.

@@ -15,12 +15,12 @@ from waitress import wasyncore
 from edgetrack.control import ControlError, access
 from edgetrack.control.api import MAX_VIEWERS, Api
 from edgetrack.control.bridge import ControlBridge
+from edgetrack.control.connections import MAX_CONNECTIONS, channel_class
 from edgetrack.outputs.udp import look_up
 from edgetrack.tracking.target import MAX_FILE_BYTES
 
 log = logging.getLogger(__name__)
 
-MAX_CONNECTIONS = 32
 MAX_HEADER_BYTES = 2**14
 IDLE_SECONDS = 10
 RETRY_SECONDS = 5.0
@@ -81,13 +81,14 @@ class Server:
         # Otherwise a busy server thread may keep the GIL from the frame loop for 5 ms at a time.
         sys.setswitchinterval(_SWITCH_SECONDS)
         channels: dict[int, Any] = {}
+        api = Api(self._bridge, self.access.token)
         server: Any = waitress.create_server(
-            Api(self._bridge, self.access.token),
+            api,
             map=channels,
             sockets=[listener],
             ident="edgetrack",
             threads=MAX_VIEWERS + 3,
-            connection_limit=MAX_CONNECTIONS + 2,  # It counts two channels of its own.
+            connection_limit=MAX_CONNECTIONS + 3,  # Two channels are its own, and a newcomer needs one.
             channel_timeout=IDLE_SECONDS,
             cleanup_interval=1,
             max_request_header_size=MAX_HEADER_BYTES,
@@ -97,6 +98,7 @@ class Server:
             log_socket_errors=False,
             clear_untrusted_proxy_headers=True,
         )
+        server.channel_class = channel_class(api.is_authorised)
         self._stop = lambda: server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
 
         def serve() -> None:

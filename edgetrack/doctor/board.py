@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import statistics
 import struct
 import subprocess
@@ -14,10 +15,12 @@ import numpy as np
 
 import edgetrack
 from edgetrack.doctor import Finding
+from edgetrack.sources.camera_device import MORE_MEMORY
 from edgetrack.sources.demo import Demo
 
 ROOT = Path("/")
 _DEVICES = ("dev/media*", "dev/video*", "dev/v4l-subdev*", "dev/dma_heap/linux,cma", "dev/dma_heap/vidbuf_cached")
+_CAMERA_MEGABYTES = 20  # Four raw buffers of a Module 3's full-view mode, and four of 640x480.
 _TIMED_FRAMES = 60
 # The firmware's flags. Sixteen bits higher, the same flags mean "at some time since boot".
 _UNDER_VOLTAGE, _SLOWED, _SINCE_BOOT = 0b0001, 0b1110, 16
@@ -48,6 +51,20 @@ def permissions() -> Iterator[Finding]:
         yield Finding("ok", "permissions", f"all {len(devices)} camera devices are open to this user")
     else:
         yield Finding("skip", "permissions", "there are no camera devices in /dev")
+
+
+def contiguous_memory() -> Iterator[Finding]:
+    kilobytes = dict(re.findall(r"^Cma(Total|Free): +(\d+)", _read("proc/meminfo"), re.MULTILINE))
+    free, total = (int(kilobytes.get(key, 0)) // 1024 for key in ("Free", "Total"))
+    if not total:
+        yield Finding("skip", "camera memory", "this system reserves no contiguous memory (CMA)")
+        return
+    seen = f"{free} of {total} MB of contiguous memory (CMA) are free"
+    # A Pi 5's camera has an IOMMU, and can use any memory.
+    if free < _CAMERA_MEGABYTES and "bcm2712" not in _read("proc/device-tree/compatible"):
+        yield Finding("warn", "camera memory", seen, f"if it does not start, {MORE_MEMORY}")
+    else:
+        yield Finding("ok", "camera memory", seen)
 
 
 def vector_path() -> Iterator[Finding]:

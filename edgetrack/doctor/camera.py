@@ -1,7 +1,10 @@
 """Open the camera as tracking would, and judge what arrives."""
 
 import importlib.metadata
+import os
+import re
 import statistics
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -16,7 +19,8 @@ from edgetrack.sources.camera_setup import Setup
 from edgetrack.tracking.frames import YUV420
 
 _SAMPLE_SECONDS, _FEWEST_FRAMES = 2.0, 3
-_DARK, _BRIGHT, _FLAT = 24, 230, 2  # Grey levels. A camera's black is near 16 and its white near 235.
+_MOST_ERRORS = 5
+_DARK, _BRIGHT, _FLAT = 24, 230, 2  # Grey levels. A USB camera's black is near 16 and its white near 235.
 _NO_CAMERA_FIX = (
     "with the power off, reseat both ends of the ribbon cable; check that /boot/firmware/config.txt has "
     "camera_auto_detect=1, or the dtoverlay that the camera's maker names; then try `rpicam-hello --list-cameras`"
@@ -31,6 +35,24 @@ class _Sample(NamedTuple):
 
 
 def check(camera: Camera) -> Iterator[Finding]:
+    """picamera2 passes few of libcamera's reasons on, so a failure is followed by the errors in libcamera's log."""
+    if "LIBCAMERA_LOG_LEVELS" in os.environ:  # The user reads it on standard error.
+        yield from _check(camera)
+        return
+    with tempfile.NamedTemporaryFile("r", errors="replace") as log:
+        os.environ.update(LIBCAMERA_LOG_LEVELS="*:ERROR", LIBCAMERA_LOG_FILE=log.name)
+        try:
+            for finding in _check(camera):
+                yield finding
+                if finding.verdict == "FAIL":
+                    errors = dict.fromkeys(re.findall(r"(?:ERROR|FATAL) +(.+)", log.read()))
+                    for error in list(errors)[:_MOST_ERRORS]:
+                        yield Finding("FAIL", "libcamera", error, "this may be the cause of the failure above")
+        finally:
+            del os.environ["LIBCAMERA_LOG_LEVELS"], os.environ["LIBCAMERA_LOG_FILE"]
+
+
+def _check(camera: Camera) -> Iterator[Finding]:
     topic = "picamera2"
     try:
         module = import_picamera2()
@@ -52,7 +74,7 @@ def check(camera: Camera) -> Iterator[Finding]:
     seen = f"{setup.model}, {setup.size[0]}x{setup.size[1]} {setup.format}, {setup.stride} bytes a row"
     yield Finding("ok", topic, seen)
     for note in setup.notes:
-        yield Finding("warn", "settings", note, "change --size, --rate or --exposure if this matters")
+        yield Finding("warn", "settings", note, "change that setting if this matters")
     yield _field_of_view(setup)
     yield _frame_rate(setup, sample)
     yield _picture(sample)

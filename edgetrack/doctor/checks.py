@@ -32,6 +32,7 @@ def _run_checks(settings: Settings) -> Iterator[Finding]:
         "vector path": board.vector_path,
         "tracker": check_tracker,
         "permissions": board.permissions,
+        "camera memory": board.contiguous_memory,
         "camera": check_camera,
         # Last, when the board has had some work to do.
         "throttling": board.throttling,

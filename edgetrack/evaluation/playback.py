@@ -19,7 +19,8 @@ from edgetrack.evaluation.variations import Plan, plan_variation
 from edgetrack.sources.base import Source
 from edgetrack.sources.clip import Clip
 from edgetrack.sources.images import Images
-from edgetrack.tracking.frames import Pixels, checked_box, frame_size
+from edgetrack.tracking.boxes import checked_box
+from edgetrack.tracking.frames import Pixels, frame_size
 
 
 class Playback:

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from edgetrack.outputs.base import OutputError
 
+DISK_RESERVE_BYTES = 50 * 10**6
+"""What an output that grows without end leaves free."""
+
 
 def check_new_file(path: Path, overwrite: bool) -> None:
     if os.path.exists(path) and not os.path.isfile(path):

@@ -10,7 +10,7 @@ from edgetrack.media.containers import is_cut_short
 from edgetrack.media.opencv import load_opencv, name_for_opencv
 from edgetrack.outputs.base import OutputError, Report
 from edgetrack.outputs.new_file import check_new_file
-from edgetrack.tracking.frames import YUV420, Box, Frame, Pixels, frame_size
+from edgetrack.tracking.frames import YUV420, Box, Frame, LimitedRangeYUV420, Pixels, frame_size
 from edgetrack.tracking.tracker import Result
 
 # The encoders that every build of OpenCV has. H.264 is not among them.
@@ -121,7 +121,11 @@ def _even_bgr(frame: Frame) -> Pixels:
     plane = np.ascontiguousarray(frame.y if isinstance(frame, YUV420) else frame)
     picture: Pixels = cv2.copyMakeBorder(plane, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
     if isinstance(frame, YUV420):
-        planes = np.concatenate((picture, frame.u, frame.v), axis=None)
+        luma, u, v = picture, frame.u, frame.v
+        if not isinstance(frame, LimitedRangeYUV420):  # OpenCV converts only from the limited range.
+            luma = cv2.convertScaleAbs(luma, alpha=219 / 255, beta=16)
+            u, v = (cv2.convertScaleAbs(plane, alpha=224 / 255, beta=128 * 31 / 255) for plane in (u, v))
+        planes = np.concatenate((luma, u, v), axis=None)
         picture = cv2.cvtColor(planes.reshape(-1, picture.shape[1]), cv2.COLOR_YUV2BGR_I420)
     elif picture.ndim == 2:
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)

@@ -9,12 +9,13 @@ from pathlib import Path
 from edgetrack.media.capture import Capture
 from edgetrack.recording.reader import Recording
 from edgetrack.recording.records import FAMILY
-from edgetrack.sources import yuv
+from edgetrack.sources import tiff_stack, yuv
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.clip import Clip
 from edgetrack.sources.footage import DEFAULT_RATE, RATES, Footage, check_span, open_file
 from edgetrack.sources.images import Images
-from edgetrack.sources.stream import Stream, is_live, public_name
+from edgetrack.sources.stream import Stream, is_live
+from edgetrack.system.urls import public_name
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def open_replay(
         return Stream(address, size, rate)
     if not os.path.lexists(address) and (not address or re.search(r":/|:.*@", address)):
         # Not quoted, as it may be a mistyped URL with a password.
-        raise SourceError("what to replay is neither a file nor a URL such as rtsp://HOST/PATH")
+        raise SourceError("what to replay is neither a file nor a URL", "a URL looks like rtsp://HOST/PATH")
     path = Path(address)
     footage = _open_footage(path, size, stride)
     if isinstance(footage, Recording) and (start or rate):
@@ -116,4 +117,6 @@ def _open_footage(path: Path, size: tuple[int, int] | None, stride: int | None) 
         return Images(path)
     if FAMILY.startswith(head):
         return Recording(path)
+    if head.startswith(tiff_stack.SIGNATURES):
+        return tiff_stack.TiffStack(path)
     return yuv.open_y4m(path) if head.startswith(yuv.Y4M_SIGNATURE) else Clip(path)

@@ -4,19 +4,18 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from edgetrack.outputs.csv_file import STANDARD_OUTPUT
 from edgetrack.pipeline import wiring
 from edgetrack.pipeline.loop import Loop
 from edgetrack.pipeline.monitors import DemoScore
+from edgetrack.pipeline.path_check import check_paths
 from edgetrack.pipeline.run_outputs import RunOutputs
-from edgetrack.pipeline.settings import Settings, SettingsError, flag
+from edgetrack.pipeline.settings import Settings, SettingsError
 from edgetrack.sources.camera import Camera
 from edgetrack.sources.stream import Stream
 from edgetrack.system import signals
-from edgetrack.tracking.frames import checked_box
+from edgetrack.tracking.boxes import checked_box, corners_warning
 from edgetrack.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -33,15 +32,17 @@ class RunSummary(NamedTuple):
     recorder: "Recorder | None"
 
 
-def check(settings: Settings) -> None:
-    """Refuse settings whose files or boxes cannot work. No source or output is opened."""
+def check(settings: Settings) -> list[str]:
+    """Refuse settings whose files or boxes cannot work, and return any warnings. No source or output is opened."""
     wiring.initial_commands(settings)
+    boxes, size = settings.box if settings.camera is not None else (), settings.camera_options()["size"]
     try:
-        for box in settings.box if settings.camera is not None else ():
-            checked_box(box, settings.camera_options()["size"])
+        for box in boxes:
+            checked_box(box, size)
     except ValueError as error:
         raise SettingsError(str(error)) from None
-    _check_paths(settings)
+    check_paths(settings, wiring.state_directory(settings))
+    return [warning for box in boxes if (warning := corners_warning(box, size))]
 
 
 def run(settings: Settings, on_finish: Callable[[RunSummary], None]) -> None:
@@ -59,7 +60,7 @@ def run(settings: Settings, on_finish: Callable[[RunSummary], None]) -> None:
             began = time.monotonic()
             try:
                 loop.run(settings.frames)
-            except ValueError as error:  # The tracker refused a box, or a frame of another size.
+            except ValueError as error:  # The tracker refused a box.
                 raise SettingsError(str(error)) from error
             seconds = time.monotonic() - began
         if loop.frames:
@@ -67,26 +68,3 @@ def run(settings: Settings, on_finish: Callable[[RunSummary], None]) -> None:
         if isinstance(source, Camera | Stream) and stop.is_set():
             # libcamera's stop waits for its queued frames while it holds the GIL. The kernel frees the camera at once.
             os._exit(0)
-
-
-def _check_paths(settings: Settings) -> None:
-    """Refuse an output that would replace an input or another output."""
-    taken = [(path, "a target to load") for path in settings.load]
-    if isinstance(settings.replay, Path):
-        taken.append((settings.replay, "the clip itself"))
-    for key in ("output", "video", "record"):
-        path = getattr(settings, key)
-        if path == STANDARD_OUTPUT and key != "output":
-            raise SettingsError(f"{flag(key)} cannot go to standard output", "name a file")
-        if path and path != STANDARD_OUTPUT:
-            for other, what in taken:
-                if _same_file(path, other):
-                    raise SettingsError(f"{flag(key)} {path} is {what}", "choose another name")
-            taken.append((path, f"also the file of {flag(key)}"))
-
-
-def _same_file(one: Path, other: Path) -> bool:
-    try:
-        return one.samefile(other)
-    except OSError:
-        return os.path.realpath(one) == os.path.realpath(other)

@@ -5,12 +5,14 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from edgetrack.control import ControlError
 from edgetrack.outputs.base import Output, OutputError
-from edgetrack.outputs.csv_file import STANDARD_OUTPUT, CsvOutput
+from edgetrack.outputs.csv_file import CsvOutput
+from edgetrack.outputs.expendable import Expendable
 from edgetrack.outputs.status import SystemdStatus, TerminalStatus
+from edgetrack.outputs.table_file import STANDARD_OUTPUT, Existing
 from edgetrack.outputs.udp import UdpOutput
 from edgetrack.pipeline.monitors import DemoScore
 from edgetrack.pipeline.settings import TRACKER_KEYS, Settings
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+SERVICE_TABLE_BYTES = 500 * 10**6
 _Output = TypeVar("_Output", bound=Output)
 
 
@@ -45,9 +48,11 @@ class RunOutputs(contextlib.ExitStack):
         if settings.udp:
             self.add(UdpOutput(settings.udp, settings.udp_format))
         if settings.output:
+            service = bool(self._notify_socket)
             # A service that refused its own table from before the restart would never come up again.
-            existing: Literal["append", "refuse"] = "append" if self._notify_socket else "refuse"
-            self.add(CsvOutput(settings.output, "overwrite" if settings.overwrite else existing, live))
+            existing: Existing = "overwrite" if settings.overwrite else "append" if service else "refuse"
+            limit = settings.output_limit or (SERVICE_TABLE_BYTES if service else None)
+            self.add(CsvOutput(settings.output, existing, live, service, None if limit == "none" else limit))
 
     def add_recorder(self, path: Path, settings: Settings, live: bool) -> None:
         from edgetrack.recording.writer import Recorder
@@ -58,12 +63,15 @@ class RunOutputs(contextlib.ExitStack):
             limit, overwrite = settings.record_limit, settings.overwrite
             self.recorder = self.add(Recorder(path, kept, max_bytes=limit, overwrite=overwrite, live=live))
 
-    def add_video(self, path: Path, settings: Settings, rate: Callable[[], float], manager: TrackManager) -> None:
+    def add_video(
+        self, path: Path, settings: Settings, rate: Callable[[], float], manager: TrackManager, live: bool
+    ) -> None:
         from edgetrack.outputs.video import VideoOutput
 
         blocks = manager.blocks if settings.show_components else lambda _: []
         with self._optional_in_a_service():
-            self.add(VideoOutput(path, settings.overwrite, rate, blocks))
+            video = VideoOutput(path, settings.overwrite, rate, blocks)
+            self.add(Expendable(video) if live or self._notify_socket else video)
 
     def add_status(self, settings: Settings, is_clip: bool, frames: int | None) -> None:
         if self._notify_socket:

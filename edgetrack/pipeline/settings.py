@@ -89,6 +89,9 @@ class Settings:
         "output", "json", values.one_of(tuple(ENCODERS)), "F", "json, or binary for microcontrollers (default json)")
     output: Path | None = _setting(
         "output", None, values.table_path, "FILE.csv", "write a row a frame to this table; - is standard output")
+    output_limit: int | Literal["none"] | None = _setting(
+        "output", None, values.or_word("none", "none", values.byte_count), "SIZE",
+        "at this size the table becomes NAME.older.csv and starts anew (default 500MB for a service, or else none)")
     video: Path | None = _setting(
         "output", None, values.path, "FILE.mp4", "draw the boxes on a copy of the replay or the demo")
     show_components: bool = _setting(
@@ -119,10 +122,12 @@ class Settings:
         "the analogue gain (default auto)")
     focus: float | Literal["auto"] | None = _setting(
         "camera", None, values.or_word("auto", "auto", values.real(*camera_setup.DIOPTRES)), "D",
-        "auto, or a fixed focus in dioptres: 0 is infinity and 2 is half a metre (default: the lens is left alone)")
+        "auto, or a fixed focus in dioptres: 0 is infinity and 2 is half a metre (default auto)")
 
     flags: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
     """The keys that were given as flags."""
+    file: Path | None = dataclasses.field(default=None, compare=False)
+    """The settings file."""
 
     def camera_options(self) -> dict[str, Any]:
         """The keyword arguments of a Camera."""
@@ -155,7 +160,7 @@ def check_together(settings: Settings) -> None:
         raise SettingsError("--video would slow a camera down", "use --record FILE, and then --replay FILE --video")
     if settings.video and settings.show_components and settings.method != "fields":
         raise SettingsError(f"--show-components works only with the method fields, not {settings.method}")
-    for key, needed in (("show_components", "video"), ("record_limit", "record")):
+    for key, needed in (("show_components", "video"), ("record_limit", "record"), ("output_limit", "output")):
         if key in settings.flags and getattr(settings, key) and not getattr(settings, needed):
             raise SettingsError(f"{flag(key)} needs {flag(needed)} FILE")
 

@@ -1,161 +1,188 @@
-"""Keep a camera's targets in a folder, so that a restart looks for the same objects under the same ids.
+"""Keep a live source's targets on disk, so that a restart looks for the same objects under the same ids.
 
-Each target is a file of the library's format, named after its id. An index notes the settings they were chosen under.
+Each origin has a folder of its own: `targets/` for the first, and `targets/2/` and so on for the others. A folder holds
+an `ID.target` file for each target, and an index. A run locks its folder, and touches no other.
 """
 
 import contextlib
+import fcntl
+import itertools
 import json
 import logging
-import math
+import os
 import re
-import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from edgetrack.commands import IDS, MAX_ID, MAX_TARGETS, Command
-from edgetrack.outputs.base import Report
-from edgetrack.pipeline.track_manager import TrackManager
-from edgetrack.tracking.private_files import DRAFT_PREFIX, write_atomically
+from edgetrack.tracking.private_files import DRAFT_PREFIX, unused_name, write_atomically
 from edgetrack.tracking.target import Target, TargetError
 
 log = logging.getLogger(__name__)
 
 FOLDER_NAME = "targets"
-RETRY_SECONDS = 60.0
-FIRST_REFRESH_SECONDS, REFRESH_SECONDS = 60.0, 3600.0
-ACQUIRED_SECONDS = 600.0
-"""In a busy scene `--acquire motion` picks all day long, so its picks are saved no more often than this."""
+_INDEX_NAME = "index.json"
 _VERSION = 1
 _MAX_INDEX_BYTES = 2**16
-_CLOSE_SECONDS = 0.3
+
+
+class Origin(NamedTuple):
+    """Where a set of targets was seen, and how it was chosen. The fields are keys of the index."""
+
+    view: list[Any]
+    """A camera's flips, or a stream's public name."""
+    source: int
+    """The camera's number, or a checksum of the stream's whole address."""
+    choice: list[Any]
+    """The boxes and the names of the files that the settings give."""
+    loaded: list[int]
+    """Checksums of the targets in those files."""
+
+
+class TargetSet(NamedTuple):
+    targets: dict[int, Target]
+    last_id: int
+    by_motion: frozenset[int]
+    """The ids that motion picked, and may therefore replace."""
 
 
 class TargetStore:
-    """The folder of saved targets. They resume only under the same `choice` and `view`, which the index holds as JSON.
-
-    `choice` is the boxes and files that the settings name. `view` is the camera's flips, or a stream's name.
-    """
-
-    def __init__(self, state_directory: Path, choice: list[Any], view: list[Any]) -> None:
-        self._folder = state_directory / FOLDER_NAME
-        self._index = self._folder / "index.json"
-        self._settings = json.loads(json.dumps({"version": _VERSION, "choice": choice, "view": view}))
-        self._written: dict[int, Target | None] = {}
-        self._written_index: object = None
+    def __init__(self, state_directory: Path, origin: Origin) -> None:
+        self._root = state_directory / FOLDER_NAME
+        self._origin: dict[str, Any] = json.loads(json.dumps(origin._asdict()))
+        self._folder: Path | None = None
+        self._lock: int | None = None
+        self._written: dict[int, Target] = {}
+        self._written_index: dict[str, Any] = {}
+        self._rank = 1  # In the order of use. A board without a clock could not go by dates.
         self.last_id = 0
+        self.by_motion: frozenset[int] = frozenset()
 
     def load(self) -> list[Command]:
-        """Return the commands that resume the saved targets. Files that cannot be used are renamed, never deleted."""
-        paths = []
-        with contextlib.suppress(OSError):
-            paths = [path for path in self._folder.iterdir() if re.fullmatch(r"[1-9]\d{0,4}\.target", path.name)]
-            for draft in self._folder.glob(f"{DRAFT_PREFIX}*"):  # Left by a power cut.
-                draft.unlink()
-        still_wanted = self._read_index()
-        commands: list[Command] = []
-        for path in sorted(paths, key=lambda path: int(path.stem)):
-            number = int(path.stem)
-            if not still_wanted or not IDS.includes(number) or len(commands) == MAX_TARGETS:
-                log.info("the settings ask for other targets or another view; %s", _set_aside(path, ".old"))
-                self._written[number] = None
-                continue
-            try:
-                self._written[number] = target = Target.load(path)
-            except (OSError, TargetError) as error:
-                log.warning("cannot resume a target: %s; %s", error, _set_aside(path, ".damaged"))
-            else:
-                commands.append(Command("load", number, target=target.to_bytes(), origin="restart"))
-        if commands:
-            log.info("looking for the saved targets: %s", ", ".join(str(command.id) for command in commands))
-        return commands
+        """Lock this origin's folder, if it has one, and return the commands that resume its targets."""
+        indexes = {folder: _read_index(folder) for folder in self._folders()}
+        in_view = {folder: index for folder, index in indexes.items() if self._agrees(index, "view", "source")}
+        ranks = {folder: index.get("rank", 0) for folder, index in in_view.items()}
+        for folder in self._candidates(in_view):
+            with contextlib.suppress(OSError):
+                if self._try_lock(folder):
+                    break
+                log.info("another edgetrack is using the targets in %s: this one keeps its own", folder)
+        self._rank += max((rank for folder, rank in ranks.items() if folder != self._folder), default=0)
+        if self._folder is None:
+            return []
+        self._adopt(self._folder, indexes[self._folder])
+        if self._written:
+            log.info("looking for the saved targets: %s, in %s", ", ".join(map(str, self._written)), self._folder)
+        return [
+            Command("load", number, target=target.to_bytes(), origin="restart")
+            for number, target in self._written.items()
+        ]
 
-    def write(self, targets: dict[int, Target], last_id: int) -> None:
+    def write(self, latest: TargetSet) -> None:
         """Bring the folder up to date, touching only the files that differ."""
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for number in self._written.keys() - targets.keys():
-            self._path(number).unlink(missing_ok=True)
+        folder = self._folder or self._new_folder()
+        if not folder.is_dir():  # Someone has deleted it.
+            self.close()
+            self._written, self._written_index, folder = {}, {}, self._new_folder()
+        for number in self._written.keys() - latest.targets.keys():
+            (folder / f"{number}.target").unlink(missing_ok=True)
             del self._written[number]
-        index = self._settings | {"last_id": last_id}
+        index = {"version": _VERSION, **self._origin, "rank": self._rank}
+        index |= {"last_id": latest.last_id, "by_motion": sorted(latest.by_motion)}
         if index != self._written_index:
-            write_atomically(self._index, json.dumps(index).encode())
+            write_atomically(folder / _INDEX_NAME, json.dumps(index).encode())
             self._written_index = index
-        for number, target in targets.items():
+        for number, target in latest.targets.items():
             earlier = self._written.get(number)
             if earlier is None or earlier.keyframes != target.keyframes:
-                target.save(self._path(number))
+                target.save(folder / f"{number}.target")
                 self._written[number] = target
 
-    def _path(self, number: int) -> Path:
-        return self._folder / f"{number}.target"
+    def close(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+        self._folder = self._lock = None
 
-    def _read_index(self) -> bool:
-        """Say whether the saved targets still suit the settings. If the index is missing or damaged, they do."""
+    def _folders(self) -> list[Path]:
         try:
-            with self._index.open("rb") as file:
-                index = json.loads(file.read(_MAX_INDEX_BYTES))
-            if index["version"] != _VERSION:
-                raise ValueError(f"it is not of format version {_VERSION}")
-            self._written_index, self.last_id = index, int(index["last_id"]) % (MAX_ID + 1)
-            return index["view"] == self._settings["view"] and self._settings["choice"] in ([], index["choice"])
-        except (FileNotFoundError, NotADirectoryError):
-            pass
-        except (OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
-            log.warning("cannot use %s (%s); %s", self._index, error, _set_aside(self._index, ".damaged"))
+            return [self._root, *sorted(path for path in self._root.iterdir() if path.name.isdecimal())]
+        except OSError:
+            return []
+
+    def _agrees(self, index: dict[str, Any], *keys: str) -> bool:
+        """An index that does not give a key suits any value of it."""
+        is_ours = index.get("version", _VERSION) == _VERSION
+        return is_ours and all(index.get(key, self._origin[key]) == self._origin[key] for key in keys)
+
+    def _candidates(self, in_view: dict[Path, dict[str, Any]]) -> list[Path]:
+        """The best first. Settings that name no target, and have no folder, go on with the view's last targets."""
+        latest_first = sorted(in_view, key=lambda folder: (not in_view[folder], -in_view[folder].get("rank", 0)))
+        same = [folder for folder in latest_first if self._agrees(in_view[folder], "choice", "loaded")]
+        return same if self._origin["choice"] or any(in_view[folder] for folder in same) else latest_first[:1]
+
+    def _try_lock(self, folder: Path) -> bool:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(descriptor)
+            return False
+        except OSError:
+            log.warning("%s cannot be locked: give each edgetrack a state directory of its own", folder)
+        self._folder, self._lock = folder, descriptor
         return True
 
+    def _new_folder(self) -> Path:
+        """Made at the first write, so that a start that fails leaves nothing behind."""
+        self._root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in itertools.chain([self._root], (self._root / str(number) for number in itertools.count(2))):
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir(mode=0o700)
+                if self._try_lock(folder):
+                    break
+        return folder
 
-def _set_aside(path: Path, suffix: str) -> str:
-    with contextlib.suppress(OSError):  # On a read-only disk it stays where it is.
-        path = path.replace(path.with_name(path.name + suffix))
-    return f"it is kept as {path}"
-
-
-class TargetSaver:
-    """An output that decides when to save, and writes in the background: an SD card can take seconds to sync."""
-
-    def __init__(self, store: TargetStore, manager: TrackManager) -> None:
-        self._store, self._manager = store, manager
-        self._due, self._refresh, self._next_acquired = math.inf, REFRESH_SECONDS, -math.inf
-        self._latest: tuple[dict[int, Target], int] = {}, 0
-        self._wake, self._closed = threading.Event(), False
-        self._writer = threading.Thread(target=self._keep_writing, args=(self._latest,), name="save", daemon=True)
-        self._writer.start()
-
-    def send(self, report: Report) -> None:
-        now = report.captured
-        for command in report.commands:
-            if command.origin == "restart":
-                self._due = min(self._due, now + REFRESH_SECONDS)
-            elif command.origin == "acquire" and now < self._next_acquired:
-                self._due = min(self._due, self._next_acquired)
-            else:
-                self._due, self._refresh = now, FIRST_REFRESH_SECONDS
-        if now >= self._due:
-            self._due, self._refresh = now + self._refresh, REFRESH_SECONDS
-            self._next_acquired = now + ACQUIRED_SECONDS
-            manager = self._manager
-            self._latest = {number: manager.target(number) for number in manager.results}, manager.last_id
-            self._wake.set()
-
-    def close(self) -> None:
-        self._closed = True
-        self._wake.set()
-        self._writer.join(_CLOSE_SECONDS)
-
-    def _keep_writing(self, done: object) -> None:
-        failing = False
-        while True:
-            self._wake.wait(RETRY_SECONDS if failing else None)
-            self._wake.clear()
-            closed, latest = self._closed, self._latest
+    def _adopt(self, folder: Path, index: dict[str, Any]) -> None:
+        if index.get("choice") and not self._origin["choice"]:  # The folder stays that of the settings that made it.
+            del self._origin["loaded"]
+            self._origin |= {key: index[key] for key in ("choice", "loaded") if key in index}
+        if not index and os.path.isfile(folder / _INDEX_NAME):
+            log.warning("cannot use %s; %s", folder / _INDEX_NAME, _set_aside(folder / _INDEX_NAME))
+        with contextlib.suppress(OSError):
+            for draft in folder.glob(f"{DRAFT_PREFIX}*"):  # Left by a power cut.
+                draft.unlink()
+        stems = (path.stem for path in folder.glob("*.target"))
+        numbers = sorted(int(stem) for stem in stems if re.fullmatch("[1-9][0-9]*", stem) and IDS.includes(int(stem)))
+        for number in numbers:
+            path = folder / f"{number}.target"
             try:
-                if latest is not done:
-                    self._store.write(*latest)
+                if len(self._written) < MAX_TARGETS:
+                    self._written[number] = Target.load(path)
             except OSError as error:
-                if not failing:
-                    log.warning("cannot save the targets: %s; trying again every minute", error)
-                failing = True
-            else:
-                done, failing = latest, False
-            if closed:
-                return
+                log.warning("cannot read %s: %s", path, error.strerror)
+            except TargetError as error:
+                log.warning("cannot resume a target: %s; %s", error, _set_aside(path))
+        self._written_index = index
+        self.last_id = max([index.get("last_id", 0), *numbers])
+        self.by_motion = frozenset(index.get("by_motion", ())) & set(self._written)
+
+
+def _read_index(folder: Path) -> dict[str, Any]:
+    """Empty if it is missing or damaged."""
+    try:
+        with (folder / _INDEX_NAME).open("rb") as file:
+            index: dict[str, Any] = json.loads(file.read(_MAX_INDEX_BYTES))
+        if index["version"] == _VERSION:
+            index |= {"last_id": int(index["last_id"]) % (MAX_ID + 1), "rank": int(index.get("rank", 0))}
+            index |= {"by_motion": list(map(int, index.get("by_motion", ())))}
+            return index
+        return {"version": index["version"]}
+    except (OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        return {}
+
+
+def _set_aside(path: Path) -> str:
+    with contextlib.suppress(OSError):  # On a read-only disk it stays where it is.
+        path = path.rename(unused_name(path.with_name(f"{path.name}.damaged")))
+    return f"it is kept as {path}"

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from edgetrack.acquire import Acquirer
+from edgetrack.acquire.detail import has_detail
 from edgetrack.commands import MAX_FRAME_GAP_SECONDS, MAX_ID, MAX_TARGETS, Command, CommandError, UnknownTargetError
 from edgetrack.media.capture import Capture
-from edgetrack.tracking.frames import Box
+from edgetrack.tracking.boxes import corners_warning
+from edgetrack.tracking.frames import Box, frame_size
 from edgetrack.tracking.target import Target
 from edgetrack.tracking.tracker import Result, Tracker
 
@@ -28,8 +30,9 @@ class CommandLog(Protocol):
 class TrackManager:
     """Runs one tracker for each target, and applies commands to the set. Only the loop's thread may use it.
 
-    The `initial` commands are applied with the first frame. An `acquirer` chooses the first target if they give none.
-    With `long_loss` it also chooses whenever there is no target, or all have been lost for that many seconds.
+    The `initial` commands are applied with the first frame. If the source is `live`, boxes wait for one with a picture.
+    An `acquirer` chooses the first target if they give none. With `long_loss` it also chooses whenever there is no
+    target, or all have been lost for that many seconds, and then replaces only those in `by_motion`.
     """
 
     def __init__(
@@ -40,20 +43,29 @@ class TrackManager:
         long_loss: float | None = None,
         last_id: int = 0,
         command_log: CommandLog | None = None,
+        *,
+        by_motion: frozenset[int] = frozenset(),
+        live: bool = False,
     ) -> None:
         self._new_tracker, self._initial_commands, self._command_log = new_tracker, initial, command_log
         self._acquirer, self._long_loss, self._acquiring = acquirer, long_loss, False
+        self._live, self._waiting_for_light = live, False
         self._last_seen = math.inf
+        self._size = (0, 0)
         self._trackers: dict[int, Tracker] = {}
         self._applied: tuple[Command, ...] = ()
-        self.last_id = last_id
+        self.last_id, self.by_motion = last_id, by_motion
         self.results: dict[int, Result] = {}
         """By rising id. Each change makes a new dict, so other threads may keep an old one."""
 
     def update(self, capture: Capture) -> None:
         frame, time = capture
+        if (size := frame_size(frame)) != self._size:
+            self._change_size(size)
         self.results = {number: tracker.update(frame, time) for number, tracker in self._trackers.items()}
         if self._initial_commands:
+            if self._live and self._is_blank(capture):
+                return
             for command in self._initial_commands:
                 self.apply(command, capture)
             self._initial_commands = ()
@@ -76,11 +88,15 @@ class TrackManager:
                 raise CommandError(f"there are {MAX_TARGETS} targets already: drop one first")
             tracker = self._new_tracker()
             result = _start(tracker, command, capture, earlier)
+            if command.box and (warning := corners_warning(command.box, frame_size(capture.frame))):
+                log.warning("%s", warning)
             number = command.id or self._new_id()
             self._trackers = dict(sorted((self._trackers | {number: tracker}).items()))
             self.results = dict(sorted((self.results | {number: result}).items()))
             self._last_seen = capture.time
             command = command._replace(id=number)
+            if command.origin != "restart":
+                self.by_motion -= {number}
         self._applied += (command,)
         return command.id
 
@@ -96,6 +112,24 @@ class TrackManager:
     def blocks(self, number: int) -> list[Box]:
         return self._trackers[number].blocks
 
+    def _change_size(self, size: tuple[int, int]) -> None:
+        """As when a stream reconnects with other settings."""
+        if self._trackers:
+            log.info("the frames went from %dx%d to %dx%d: looking for the same targets", *self._size, *size)
+        for tracker in self._trackers.values():
+            tracker.resume(tracker.target())
+        self._size = size
+
+    def _is_blank(self, capture: Capture) -> bool:
+        """A box on a dark or blank picture would save a target that can never be found."""
+        boxes = [command.box for command in self._initial_commands if command.box]
+        if not boxes or any(has_detail(capture.frame, box) for box in (*boxes, (0, 0, *self._size))):
+            return False
+        if not self._waiting_for_light:
+            log.warning("the picture is dark or blank: the box is taken once there is something to see")
+        self._waiting_for_light = True
+        return True
+
     def _replay(self, command_log: CommandLog, capture: Capture) -> None:
         for command in command_log.commands:
             try:
@@ -109,6 +143,7 @@ class TrackManager:
             self._check_known(number)
         self._trackers = {key: tracker for key, tracker in self._trackers.items() if number not in (key, None)}
         self.results = {key: self.results[key] for key in self._trackers}
+        self.by_motion = self.by_motion.intersection(self._trackers)
         self._initial_commands = [command for command in self._initial_commands if number is not None]
 
     def _check_known(self, number: int) -> None:
@@ -134,9 +169,11 @@ class TrackManager:
             acquirer.reset()
             self._acquiring = True
         if box := acquirer.offer(*capture):
-            if self.results:
-                self.apply(Command("drop", origin="acquire"), capture)
-            self.apply(Command("add", box=box, origin="acquire"), capture)
+            for number in sorted(self.by_motion):
+                self.apply(Command("drop", number, origin="acquire"), capture)
+            if len(self._trackers) < MAX_TARGETS:
+                self.apply(Command("add", box=box, origin="acquire"), capture)
+                self.by_motion = frozenset([self.last_id] if self._long_loss else [])
 
 
 def _start(tracker: Tracker, command: Command, capture: Capture, earlier: Sequence[Capture]) -> Result:
@@ -145,9 +182,11 @@ def _start(tracker: Tracker, command: Command, capture: Capture, earlier: Sequen
         return tracker.update(*capture)
     first, *between = frames = earlier or [capture]
     result = tracker.init(first.frame, command.box, first.time)
+    size = frame_size(first.frame)
     for step in between:
-        result = tracker.update(*step)
+        if frame_size(step.frame) == size:
+            result = tracker.update(*step)
     gap = capture.time - frames[-1].time
-    if gap > MAX_FRAME_GAP_SECONDS:
+    if gap > MAX_FRAME_GAP_SECONDS or frame_size(capture.frame) != size:
         tracker.resume(tracker.target())
     return tracker.update(*capture) if gap else result

@@ -10,6 +10,8 @@ from typing import NoReturn, TypeAlias
 from edgetrack.sources import camera_setup
 from edgetrack.sources.stream import is_live
 from edgetrack.system.ranges import Range
+from edgetrack.system.urls import redacted
+from edgetrack.tracking.boxes import picked_box
 from edgetrack.tracking.frames import Box
 
 Reader: TypeAlias = Callable[[object], object]
@@ -27,7 +29,7 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
 
 
 def _refuse(accepted: str, value: object, hint: str = "") -> NoReturn:
-    shown = str(value).lower() if isinstance(value, bool) else f"{value!r:.100}"
+    shown = str(value).lower() if isinstance(value, bool) else f"{redacted(repr(value)):.100}"
     raise ValueError(f"must be {accepted}, not {shown}{hint}")
 
 
@@ -129,7 +131,7 @@ def byte_count(value: object) -> int:
 
 
 def _numbers(value: object, separator: str) -> list[float]:
-    parts = value if isinstance(value, list) else re.split(separator, str(value).strip("[]() "))
+    parts = value if isinstance(value, list) else re.split(separator, str(value).strip("[]() \t\r\n"))
     return [_as_float(part) for part in parts]
 
 
@@ -142,13 +144,13 @@ def size(value: object) -> tuple[int, int]:
 
 def box(value: object) -> Box:
     numbers = _numbers(value, r"\s*,\s*|\s+")
-    if len(numbers) != 4 or not all(map(math.isfinite, numbers)) or min(numbers[2:]) <= 0:
+    if len(numbers) != 4 or any(map(math.isnan, numbers)):
         hint = "; did you mean acquire center?" if str(value).startswith("cent") else ""
-        _refuse("four numbers X,Y,W,H with W and H above zero", value, hint)
-    x, y, w, h = numbers
-    if max(w, h) < 1:
-        _refuse("in pixels", value, "; multiply shares of the frame by its width and height")
-    return x, y, w, h
+        _refuse("four numbers X,Y,W,H", value, hint)
+    try:
+        return picked_box(numbers)
+    except ValueError as error:
+        raise ValueError(str(error).removeprefix("a box ")) from None
 
 
 def boxes(value: object) -> tuple[Box, ...]:

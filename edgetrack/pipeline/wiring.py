@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Callable
+import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,11 +15,13 @@ from edgetrack.pipeline.loop import Loop
 from edgetrack.pipeline.monitors import NoTargetHint
 from edgetrack.pipeline.run_outputs import RunOutputs
 from edgetrack.pipeline.settings import TRACKER_KEYS, Settings, SettingsError, as_recorded, flag
-from edgetrack.pipeline.target_store import TargetSaver, TargetStore
-from edgetrack.pipeline.track_manager import CommandLog, TrackManager
+from edgetrack.pipeline.target_saver import TargetSaver
+from edgetrack.pipeline.target_store import Origin, TargetStore
+from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.camera import Camera
 from edgetrack.sources.demo import Demo
-from edgetrack.sources.stream import Stream, public_name
+from edgetrack.sources.stream import Stream
+from edgetrack.system.urls import public_name, without_credentials
 from edgetrack.tracking.target import Target, TargetError
 from edgetrack.tracking.tracker import Tracker
 
@@ -65,19 +67,29 @@ def build_loop(
     if isinstance(source, Demo) and not (initial or settings.acquire):
         initial = [Command("add", box=source.box, origin="settings")]
         outputs.add_demo_score(source)
-    store = _target_store(settings) if live else None
+    folder = state_directory(settings)
+    store = TargetStore(folder, _origin(settings, initial)) if live and folder else None
     resumed = store.load() if store else []
-    last_id = max(store.last_id, *(command.id or 0 for command in resumed)) if store and resumed else 0
-    manager = _track_manager(settings, new_tracker, resumed or initial, last_id, recording)
+    by_motion = settings.acquire == "motion"
+    manager = TrackManager(
+        new_tracker,
+        resumed or initial,
+        acquire.Motion() if by_motion else acquire.Centre() if settings.acquire else None,
+        acquire.LONG_LOSS if by_motion else None,
+        store.last_id if store else 0,
+        recording,
+        by_motion=store.by_motion if store else frozenset(),
+        live=live,
+    )
     if store:
         outputs.add(TargetSaver(store, manager))
     if settings.video and not isinstance(source, Camera):
-        outputs.add_video(settings.video, settings, lambda: source.rate, manager)
+        outputs.add_video(settings.video, settings, lambda: source.rate, manager, live)
 
     bridge, idle = None, not (resumed or initial or settings.acquire or recording)
     if settings.web:
         pausable = not (live or service)  # A clip with nothing to follow waits for its first box.
-        bridge = outputs.add_page(settings.web, _state_directory(settings), pausable, pausable and idle)
+        bridge = outputs.add_page(settings.web, folder, pausable, pausable and idle)
     elif idle:
         outputs.add(NoTargetHint())
     loop = Loop(
@@ -116,26 +128,16 @@ def initial_commands(settings: Settings) -> list[Command]:
     return added + [Command("load", target=target, origin="settings") for target in targets]
 
 
-def _track_manager(
-    settings: Settings,
-    new_tracker: Callable[[], Tracker],
-    initial: list[Command],
-    last_id: int,
-    command_log: CommandLog | None,
-) -> TrackManager:
-    if settings.acquire == "motion":
-        return TrackManager(new_tracker, initial, acquire.Motion(), acquire.LONG_LOSS, last_id)
-    return TrackManager(
-        new_tracker, initial, acquire.Centre() if settings.acquire else None, None, last_id, command_log
-    )
+def _origin(settings: Settings, initial: list[Command]) -> Origin:
+    targets = [Target.from_bytes(command.target) for command in initial if command.target]
+    loaded = [zlib.crc32(b"".join(pixels for _, pixels in target.keyframes)) for target in targets]
+    choice = [*settings.box, *map(str, settings.load)]
+    if settings.camera is not None:
+        return Origin([settings.hflip, settings.vflip], settings.camera, choice, loaded)
+    address = str(settings.replay)
+    return Origin([public_name(address)], zlib.crc32(without_credentials(address).encode()), choice, loaded)
 
 
-def _target_store(settings: Settings) -> TargetStore | None:
-    folder = _state_directory(settings)
-    view: list[object] = [public_name(str(settings.replay))] if settings.replay else [settings.hflip, settings.vflip]
-    return TargetStore(folder, [*settings.box, *map(str, settings.load)], view) if folder else None
-
-
-def _state_directory(settings: Settings) -> Path | None:
+def state_directory(settings: Settings) -> Path | None:
     folder = settings.state_directory or os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
     return Path(folder) if folder else None

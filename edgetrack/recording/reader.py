@@ -2,7 +2,6 @@
 
 import array
 import logging
-import math
 import os
 import struct
 from contextlib import AbstractContextManager, nullcontext
@@ -164,9 +163,9 @@ class Recording:
 def _capture(body: memoryview) -> Capture:
     if len(body) <= records.FRAME_HEAD.size:
         raise _NoMoreFramesError(_DAMAGED)
-    time, width, height, layout = records.FRAME_HEAD.unpack_from(body)
+    time, width, height, layout, full_range = records.FRAME_HEAD.unpack_from(body)
     pixels = np.frombuffer(body, np.uint8, offset=records.FRAME_HEAD.size)
-    plausible = math.isfinite(time) and max(width, height) <= MAX_FRAME_SIDE and layout <= records.PLANAR
+    plausible = abs(time) <= records.MAX_SECONDS and max(width, height) <= MAX_FRAME_SIDE and layout <= records.PLANAR
     if not plausible or len(pixels) != records.pixel_bytes(width, height, layout):
         raise _NoMoreFramesError(_DAMAGED)
-    return Capture(records.view_frame(pixels, width, height, layout), time)
+    return Capture(records.view_frame(pixels, width, height, layout, full_range), time)

@@ -7,19 +7,20 @@ import zlib
 from typing import Any
 
 from edgetrack.commands import IDS, Command
-from edgetrack.tracking.frames import YUV420, Frame, Pixels
+from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420, Pixels
 
 FAMILY = b"edgetrack recording "
 SIGNATURE = FAMILY + b"1\n"
 
 SETTINGS, COMMAND, FRAME, END = b"S", b"C", b"F", b"E"
 RECORD_HEAD = struct.Struct("<cII")  # Kind, length of the body, checksum.
-FRAME_HEAD = struct.Struct("<dHHB3x")  # Time, width, height, layout.
+FRAME_HEAD = struct.Struct("<dHHB?2x")  # Time, width, height, layout, and whether YUV has the full range.
 GREY, BGR, PLANAR = range(3)
 
 MAX_JSON_BYTES = 1 << 20
 MAX_RECORD_BYTES = 256 << 20
 MAX_VIA = 64
+MAX_SECONDS = 1e12
 
 
 def checksum(previous: int, kind: bytes, body: bytes | memoryview) -> int:
@@ -72,14 +73,14 @@ def pixel_bytes(width: int, height: int, layout: int) -> int:
     return sum(map(math.prod, _shapes(width, height, layout)))
 
 
-def view_frame(pixels: Pixels, width: int, height: int, layout: int) -> Frame:
+def view_frame(pixels: Pixels, width: int, height: int, layout: int, full_range: bool = True) -> Frame:
     """The frame that lies, without padding, in a flat array."""
     planes = []
     for shape in _shapes(width, height, layout):
         length = math.prod(shape)
         planes.append(pixels[:length].reshape(shape))
         pixels = pixels[length:]
-    return YUV420(*planes) if layout == PLANAR else planes[0]
+    return (YUV420 if full_range else LimitedRangeYUV420)(*planes) if layout == PLANAR else planes[0]
 
 
 def _shapes(width: int, height: int, layout: int) -> list[tuple[int, ...]]:

@@ -19,9 +19,9 @@ import numpy as np
 from edgetrack import __version__
 from edgetrack.commands import Command
 from edgetrack.outputs.base import OutputError, Report
-from edgetrack.outputs.new_file import check_new_file
+from edgetrack.outputs.new_file import DISK_RESERVE_BYTES, check_new_file
 from edgetrack.recording import records
-from edgetrack.tracking.frames import Frame, frame_size, planes_of
+from edgetrack.tracking.frames import Frame, LimitedRangeYUV420, frame_size, planes_of
 from edgetrack.tracking.private_files import for_owner, sync_folder
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 BUFFER_BYTES = 32 << 20
 MIN_BUFFERS, MAX_BUFFERS = 4, 256
 MAX_WAITING_COMMAND_BYTES = 64 << 20
-DISK_RESERVE_BYTES = 50 * 10**6
 SYNC_SECONDS = 1.0
 CLOSE_SECONDS = 10.0
 
@@ -63,8 +62,7 @@ class Recorder:
         live: bool = True,
     ) -> None:
         check_new_file(path, overwrite)
-        self._path, self._max_bytes, self._live = path, max_bytes, live
-        self._mode = "wb" if overwrite else "xb"
+        self._path, self._max_bytes, self._overwrite, self._live = path, max_bytes, overwrite, live
         self._waiting: queue.SimpleQueue[tuple[bytes, bytes | _Buffer]] = queue.SimpleQueue()
         self._waiting.put((records.SETTINGS, json.dumps({"edgetrack": __version__, "settings": settings}).encode()))
         # Last in, first out: while the disk keeps up, most buffers are never touched and take no memory.
@@ -124,7 +122,7 @@ class Recorder:
             buffer = self._free.get(block=not self._live)
         except queue.Empty:
             return self._end(_TOO_SLOW)
-        records.FRAME_HEAD.pack_into(buffer.body, 0, time, *shape)
+        records.FRAME_HEAD.pack_into(buffer.body, 0, time, *shape, not isinstance(frame, LimitedRangeYUV420))
         for copy, plane in zip(buffer.planes, planes_of(frame), strict=True):
             copy[...] = plane.reshape(copy.shape)
         self._waiting.put((records.FRAME, buffer))
@@ -148,7 +146,10 @@ class Recorder:
 
     def _write(self) -> None:
         try:
-            with open(self._path, self._mode, opener=for_owner) as file:
+            path = self._path.resolve()
+            if self._overwrite:  # The old file may be open to others, and would keep its permissions.
+                path.unlink(missing_ok=True)
+            with open(path, "xb", opener=for_owner) as file:
                 syncer = threading.Thread(target=self._keep_syncing, args=(file.fileno(),), name="sync", daemon=True)
                 syncer.start()
                 try:

@@ -8,8 +8,16 @@ from typing import Any
 
 from edgetrack.media.capture import Capture
 from edgetrack.sources.base import LONGEST_WAIT, CameraDownError, FramePendingError
-from edgetrack.sources.camera_device import CAMERA_FAULTS, Device, import_picamera2, reason
-from edgetrack.sources.camera_setup import DEFAULT_RATE, DEFAULT_SIZE, Focus, Options, Setup, configure
+from edgetrack.sources.camera_controls import Focus
+from edgetrack.sources.camera_device import (
+    CAMERA_FAULTS,
+    MORE_MEMORY,
+    Device,
+    import_picamera2,
+    is_out_of_memory,
+    reason,
+)
+from edgetrack.sources.camera_setup import DEFAULT_RATE, DEFAULT_SIZE, Options, Setup, configure
 
 __all__ = ["Camera", "FramePendingError"]
 
@@ -25,7 +33,7 @@ class Camera:
     """A picamera2 camera as a `Source`.
 
     `exposure` is in microseconds and `gain` is the analogue gain; None leaves them automatic.
-    `focus` is "auto", or a lens position in dioptres (0 is infinity); None leaves the lens alone.
+    `focus` is "auto", or a lens position in dioptres (0 is infinity); None is "auto" if the lens can move.
     """
 
     def __init__(
@@ -94,10 +102,8 @@ class _Session:
         except BaseException as error:
             self._device.close()
             if isinstance(error, CAMERA_FAULTS):
-                raise CameraDownError(
-                    f"camera {self._index} did not start ({reason(error)})",
-                    "try a smaller size, or run `edgetrack doctor`",
-                ) from None
+                hint = MORE_MEMORY if is_out_of_memory(error) else "try a smaller size, or run `edgetrack doctor`"
+                raise CameraDownError(f"camera {self._index} did not start ({reason(error)})", hint) from None
             raise
         self.broken = False
         self._job: Any = None
@@ -118,7 +124,7 @@ class _Session:
                 # The job caught this frame while the caller was away, and newer ones have come since.
                 self.release()
                 taken_at = self._next_request()
-            self._mapping = self._map(self._request, "main", write=False).__enter__()
+            self._mapping = self._map(self._request, "main", reshape=False, write=False).__enter__()
         except CAMERA_FAULTS as error:
             self.broken = True
             raise CameraDownError(f"camera {self._index} failed ({reason(error)})", "check its cable") from None

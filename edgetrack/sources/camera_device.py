@@ -1,5 +1,6 @@
 """Load picamera2, and open and close a camera so that failing for months leaks nothing."""
 
+import errno
 import gc
 import logging
 import os
@@ -10,6 +11,11 @@ from edgetrack.sources.base import CameraDownError, SourceError
 
 # What picamera2 and libcamera raise when hardware fails or vanishes.
 CAMERA_FAULTS = (RuntimeError, OSError, IndexError)
+_PIPELINE_FILE = "LIBCAMERA_RPI_CONFIG_FILE"
+MORE_MEMORY = (
+    "the camera needs contiguous memory (CMA): stop other programs that use it, or reserve more with "
+    "dtoverlay=vc4-kms-v3d,cma-128 in /boot/firmware/config.txt"
+)
 
 
 def reason(error: BaseException) -> str:
@@ -19,10 +25,16 @@ def reason(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:200] or type(error).__name__
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """picamera2 raises OSError for its own buffers, and RuntimeError with the same words for libcamera's."""
+    return os.strerror(errno.ENOMEM) in reason(error)
+
+
 def import_picamera2() -> Any:
     # Both libraries would log every failed attempt to open a camera, which wears out an SD card.
     os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
     logging.getLogger("picamera2").setLevel(logging.CRITICAL)
+    has_own_file = _PIPELINE_FILE in os.environ
     try:
         import picamera2
     except (ImportError, ValueError) as error:
@@ -36,6 +48,10 @@ def import_picamera2() -> Any:
             "on Raspberry Pi OS, run "
             "`sudo apt install python3-picamera2` and use a venv made with --system-site-packages",
         ) from None
+    if not has_own_file:
+        # On import, picamera2 takes a Pi 5 whose ISP is not ready for a Pi 4, and names a file that then hides every
+        # camera. That file only repeats libcamera's defaults.
+        os.environ.pop(_PIPELINE_FILE, None)
     if not hasattr(picamera2.Picamera2, "cancel_all_and_flush"):
         raise SourceError("picamera2 is older than 0.3.20", "run `sudo apt update && sudo apt full-upgrade`")
     return picamera2

@@ -1,14 +1,13 @@
 """Turn the user's camera options into a sensor mode, a stream and controls, and read back what was granted."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from edgetrack.sources.base import SourceError
+from edgetrack.sources.camera_controls import Controls, Focus
 from edgetrack.system.ranges import Range
-from edgetrack.tracking.frames import MAX_FRAME_SIDE, YUV420, Pixels
+from edgetrack.tracking.frames import MAX_FRAME_SIDE, YUV420, LimitedRangeYUV420, Pixels
 
-Focus: TypeAlias = str | float | None
 SensorMode: TypeAlias = dict[str, Any]
 
 DEFAULT_SIZE = (640, 480)
@@ -24,7 +23,6 @@ _NEAR_ENOUGH = 0.9  # A mode that reaches this share of the rate is not given up
 _BUFFERS = 4  # One lent, one waiting, two with the camera.
 _FORMATS = ("YUV420", "YUYV")
 _SLOWEST_USB_PERIOD = 0.5
-_MANUAL_FOCUS, _CONTINUOUS_FOCUS = 0, 2  # libcamera's AfMode
 
 
 def is_valid_size(sides: Sequence[float]) -> bool:
@@ -82,33 +80,38 @@ class Setup(NamedTuple):
         return 1 / self.rate if self.rate else _SLOWEST_USB_PERIOD
 
     def planes(self, buffer: Pixels) -> YUV420:
-        """View picamera2's array as three planes."""
-        width = self.size[0]
+        """View picamera2's flat buffer as three planes. Before 0.3.26 it cannot shape YUYV itself."""
+        width, height = self.size
+        # Only a raw sensor's frames pass through the Pi's ISP, which gives the range that was asked for.
+        kind = YUV420 if self.mode_size else LimitedRangeYUV420
         if self.format == "YUV420":
-            frame = YUV420.from_buffer(buffer, width)
+            frame = kind.from_buffer(buffer[: height * 3 // 2 * self.stride].reshape(-1, self.stride), width)
         else:  # YUYV has colour on every row, and every second one will do.
-            frame = YUV420(buffer[:, :width, 0], buffer[::2, 0:width:2, 1], buffer[::2, 1:width:2, 1])
+            rows = buffer[: height * self.stride].reshape(height, self.stride)[:, : 2 * width]
+            frame = kind(rows[:, ::2], rows[::2, 1::4], rows[::2, 3::4])
         if self.steps == (1, 1):
             return frame
         x_step, y_step = self.steps
-        return YUV420(*(plane[::y_step, ::x_step] for plane in frame))
+        return kind(*(plane[::y_step, ::x_step] for plane in frame))
 
 
 def configure(camera: Any, options: Options) -> Setup:
     """Make an open `Picamera2` ready to start."""
     model = camera.camera_properties.get("Model", "camera")
     # Only a raw sensor has modes. Reading them reconfigures the camera, so it comes first.
-    modes = camera.sensor_modes if "ColorFilterArrangement" in camera.camera_properties else []
-    modes = [mode for mode in modes if "crop_limits" in mode]
+    modes = _sensor_modes(camera) if "ColorFilterArrangement" in camera.camera_properties else []
     mode = choose_mode(modes, options.size, options.rate) if modes else None
     granted = _configure_stream(camera, options, mode)
     stream, flips = granted["main"], granted["transform"]
     size = stream["size"]
     # The limits of the controls depend on the mode, so they come last.
-    controls, rate = _timing_controls(camera.camera_controls, options)
-    camera.set_controls(controls | _gain_and_focus_controls(camera.camera_controls, options))
+    controls = Controls(model, camera.camera_controls)
+    rate = controls.set_timing(options.rate, options.exposure)
+    controls.set_gain(options.gain)
+    controls.set_focus(options.focus)
+    camera.set_controls(controls.values)
 
-    notes = []
+    notes = controls.notes
     if size != options.size:
         notes.append(f"{model} gives {size[0]}x{size[1]} frames, not {options.size[0]}x{options.size[1]}")
     if rate is None and options.rate != DEFAULT_RATE:
@@ -128,6 +131,17 @@ def configure(camera: Any, options: Options) -> Setup:
         steps=(1 if flips.hflip == options.hflip else -1, 1 if flips.vflip == options.vflip else -1),
         notes=tuple(notes),
     )
+
+
+def _sensor_modes(camera: Any) -> list[SensorMode]:
+    """picamera2 would allocate four full-size raw buffers for each: 65 MB for a Module 3, too much for a Zero 2 W."""
+    from picamera2.allocators import Allocator
+
+    allocator, camera.allocator = camera.allocator, Allocator()  # The base class allocates nothing.
+    try:
+        return [mode for mode in camera.sensor_modes if "crop_limits" in mode]
+    finally:
+        camera.allocator = allocator
 
 
 def choose_mode(modes: list[SensorMode], size: tuple[int, int], rate: float) -> SensorMode:
@@ -169,6 +183,7 @@ def _configure_stream(camera: Any, options: Options, mode: SensorMode | None) ->
             raw=None,
             sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]} if mode else {},
             transform=flips,
+            colour_space=libcamera.ColorSpace.Sycc(),  # Full range, as in JPEG. The default is limited.
             buffer_count=_BUFFERS,
             queue=True,  # One finished frame waits, and it is always the newest.
             display=None,
@@ -182,48 +197,3 @@ def _configure_stream(camera: Any, options: Options, mode: SensorMode | None) ->
         f"camera {options.number} gives {granted['main']['format']}, not YUV420 or YUYV",
         "use a camera that gives uncompressed frames",
     )
-
-
-def _timing_controls(limits: dict[str, Any], options: Options) -> tuple[dict[str, Any], float | None]:
-    """Return the controls for exposure and frame rate, and the rate that they give."""
-    controls: dict[str, Any] = {}
-    period = round(1e6 / options.rate)
-    longest = period
-    if options.exposure is not None:
-        controls["ExposureTime"] = round(_within(limits, "ExposureTime", "exposure", options.exposure))
-        # A fixed frame length would silently cut a long exposure short. Readout needs a little time too.
-        longest = max(period, round(options.exposure * 1.02))
-    if "FrameDurationLimits" not in limits:
-        return controls, None
-    low, high, _ = limits["FrameDurationLimits"]
-    period, longest = (min(max(duration, low), high) for duration in (period, longest))
-    controls["FrameDurationLimits"] = (period, longest)
-    return controls, 1e6 / longest
-
-
-def _gain_and_focus_controls(limits: dict[str, Any], options: Options) -> dict[str, Any]:
-    controls: dict[str, Any] = {}
-    if options.gain is not None:
-        controls["AnalogueGain"] = _within(limits, "AnalogueGain", "gain", options.gain)
-    if options.focus is not None:
-        _require(limits, "AfMode", "focus")
-        if isinstance(options.focus, str):
-            controls["AfMode"] = _CONTINUOUS_FOCUS
-        else:
-            controls["AfMode"] = _MANUAL_FOCUS
-            controls["LensPosition"] = _within(limits, "LensPosition", "focus", options.focus)
-    return controls
-
-
-def _require(limits: dict[str, Any], control: str, option: str) -> None:
-    if control not in limits:
-        raise SourceError(f"this camera has no {option} control", f"leave the {option} option out")
-
-
-def _within(limits: dict[str, Any], control: str, option: str, value: float) -> float:
-    _require(limits, control, option)
-    low, high, _ = limits[control]
-    high = high or math.inf  # Some releases give 0 for the longest exposure.
-    if not low <= value <= high:
-        raise SourceError(f"this camera has no {option} of {value:.9g}", f"use {round(low, 2)} to {round(high, 2)}")
-    return float(value)

@@ -17,6 +17,8 @@ from edgetrack.tracking.frames import Pixels
 log = logging.getLogger(__name__)
 
 _TEXT_CODEC = int.from_bytes(b"ansi", "little")  # FFmpeg plays a text file as a film of its characters.
+_DEEP_GREY = b"Y1\0"  # How FFmpeg's tags for grey of 9 to 16 bits begin, or end if they are big-endian.
+_FEWEST_LEVELS = 16
 _MAX_FAILURES = 300  # In a row: more than lie between most key frames.
 
 
@@ -74,10 +76,22 @@ class Clip:
         if video.get(cv2.CAP_PROP_FOURCC) == _TEXT_CODEC:
             raise SourceError(f"{self._path} is text, not a video")
         if video.grab():
+            self._check_depth()
             return
         if self._cut_short:
             raise SourceError(f"{self._path} is cut short before its index or first frame, so none of it can be played")
         raise SourceError(f"{self._path} is not a video that OpenCV can decode, or is damaged")
+
+    def _check_depth(self) -> None:
+        """OpenCV keeps only the top 8 bits, in which a thermal camera's narrow range does not show."""
+        tag = int(self._video.get(self._cv2.CAP_PROP_CODEC_PIXEL_FORMAT) % 2**32).to_bytes(4, "little")
+        if tag[:3] == _DEEP_GREY or tag[:0:-1] == _DEEP_GREY:
+            converted, frame = self._video.retrieve()
+            if converted and (levels := int(frame.max()) - int(frame.min()) + 1) < _FEWEST_LEVELS:
+                raise SourceError(
+                    f"{self._path} is deep grey video whose range is only {levels} of OpenCV's 256 levels",
+                    "convert it with ffmpeg -i FILE -pix_fmt gray16le -strict -1 FILE.y4m",
+                )
 
     def _position(self) -> float:
         return float(self._video.get(self._cv2.CAP_PROP_POS_MSEC)) / 1000

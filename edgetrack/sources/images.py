@@ -1,28 +1,22 @@
-"""Frames from a folder of images, decoded by OpenCV."""
+"""Frames from a folder of images."""
 
-import io
+import functools
 import os
 import re
-import warnings
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
 from edgetrack.media.capture import Capture
 from edgetrack.media.opencv import load_opencv
 from edgetrack.sources.base import SourceError
-from edgetrack.sources.footage import DEFAULT_RATE, MAX_SIDE, check_size, open_file, unreadable
-from edgetrack.tracking.frames import Pixels
+from edgetrack.sources.footage import DEFAULT_RATE, unreadable
+from edgetrack.sources.image_files import decode
+from edgetrack.sources.levels import Levels, levels_of, sampled_frames
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
-MAX_IMAGE_BYTES = 256 << 20
-
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")  # As Pillow names them.
-# By a file's first bytes, the marker that ends it.
-_END_MARKERS = {b"\x89PNG": b"IEND", b"\xff\xd8": b"\xff\xd9"}
 
 
 def in_natural_order(paths: Iterable[Path]) -> list[Path]:
@@ -48,78 +42,75 @@ def list_images(folder: Path) -> list[Path]:
     raise SourceError(f"{folder} holds no images; their names must end in one of {', '.join(IMAGE_SUFFIXES)}")
 
 
-class Images:
-    """Lends each image as 8-bit BGR, upright, at `rate` frames a second.
+class Stills:
+    """Lends numbered images as 8-bit BGR, at `rate` frames a second."""
 
-    `images` is a folder, or the files to play, such as a slice of `list_images`.
-    """
-
-    def __init__(self, images: str | os.PathLike[str] | Sequence[Path], rate: float = DEFAULT_RATE) -> None:
-        self.paths = list_images(Path(images)) if isinstance(images, str | os.PathLike) else images
+    def __init__(self, count: int, rate: float) -> None:
         self.rate = rate
-        self.frames: int | None = len(self.paths)
-        self._played = 0
+        self.frames: int | None = count
+        self._count, self._played = count, 0
         self._size = (0, 0)
 
     def borrow(self) -> AbstractContextManager[Capture | None]:
-        if self._played == len(self.paths):
+        number = self._played
+        if number == self._count:
             return nullcontext()
-        path = self.paths[self._played]
-        frame = _decode(path)
+        frame = self._read(number)
         size = frame.shape[1], frame.shape[0]
         if self._size not in (size, (0, 0)):
-            raise SourceError("{} is {}x{}, but the images before it are {}x{}".format(path, *size, *self._size))
-        capture = Capture(frame, self._played / self.rate)
+            raise SourceError(
+                "{} is {}x{}, but the images before it are {}x{}".format(self._name(number), *size, *self._size)
+            )
+        if frame.dtype != np.uint8:
+            frame = self._levels.to_8_bits(frame)
+        if frame.ndim == 2:
+            cv2 = load_opencv(SourceError)
+            frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
         self._size = size
         self._played += 1
-        return nullcontext(capture)
+        return nullcontext(Capture(frame, number / self.rate))
 
     def skip(self) -> bool:
-        more = self._played < len(self.paths)
+        more = self._played < self._count
         self._played += more
         return more
 
     def close(self) -> None:
-        self._played = len(self.paths)
+        self._played = self._count
+
+    def _name(self, number: int) -> str:
+        raise NotImplementedError
+
+    def _read(self, number: int) -> np.ndarray:
+        """Grey or BGR, of any depth."""
+        raise NotImplementedError
+
+    @functools.cached_property
+    def _levels(self) -> Levels:
+        present = self._read(self._played)
+        is_16_bit = present.dtype.kind == "u" and present.itemsize == 2
+        return levels_of(self._deep_samples(present), 16 if is_16_bit else None)
+
+    def _deep_samples(self, fallback: np.ndarray) -> Iterator[np.ndarray]:
+        found = False
+        for number in sampled_frames(self._count):
+            with suppress(SourceError):  # It is reported when its turn comes.
+                if (frame := self._read(number)).dtype != np.uint8:
+                    found = True
+                    yield frame
+        if not found:
+            yield fallback
 
 
-def _decode(path: Path) -> Pixels:
-    cv2 = load_opencv(SourceError)
-    try:
-        with open_file(path) as file:
-            if os.fstat(file.fileno()).st_size > MAX_IMAGE_BYTES:
-                raise SourceError(f"{path} is larger than {MAX_IMAGE_BYTES >> 20} MB")
-            data = file.read()
-    except OSError as error:
-        raise unreadable(path, error) from error
-    _check_before_decoding(path, data)
-    try:
-        frame = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-    except cv2.error:
-        frame = None
-    if frame is None:
-        raise SourceError(f"{path} is not an image that OpenCV can decode, or is damaged")
-    check_size(path, frame.shape[1], frame.shape[0])
-    return cast(Pixels, frame)
+class Images(Stills):
+    """`images` is a folder, or the files to play, such as a slice of `list_images`."""
 
+    def __init__(self, images: str | os.PathLike[str] | Sequence[Path], rate: float = DEFAULT_RATE) -> None:
+        self.paths = list_images(Path(images)) if isinstance(images, str | os.PathLike) else images
+        super().__init__(len(self.paths), rate)
 
-def _check_before_decoding(path: Path, data: bytes) -> None:
-    """OpenCV tells no size before it decodes, and makes up the missing part of a JPEG that is cut short."""
-    try:
-        from PIL import Image
-    except ImportError as error:
-        hint = "run pip install pillow, or on a Raspberry Pi, sudo apt install python3-pil"
-        raise SourceError(f"this needs Pillow ({error})", hint) from error
-    metadata_bytes = 0
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-            check_size(path, *image.size)
-            # A JPEG's metadata may hold a thumbnail, with an end marker of its own. Each segment has a 4-byte head.
-            metadata_bytes = sum(4 + len(body) for _, body in getattr(image, "applist", ()))
-    except Image.DecompressionBombError:
-        raise SourceError(f"{path} is too large; a frame may be at most {MAX_SIDE} pixels on each side") from None
-    except (OSError, ValueError, OverflowError):
-        pass  # OpenCV reads some variants that Pillow does not, and their size is checked once they are decoded.
-    for signature, end_marker in _END_MARKERS.items():
-        if data.startswith(signature) and data.rfind(end_marker, len(signature) + metadata_bytes) < 0:
-            raise SourceError(f"{path} is cut short")
+    def _name(self, number: int) -> str:
+        return str(self.paths[number])
+
+    def _read(self, number: int) -> np.ndarray:
+        return decode(self.paths[number])

@@ -1,40 +1,47 @@
 """The newest frame of a USB camera or a network stream, through OpenCV."""
 
+import contextlib
 import re
+import sys
 import threading
 import time
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from edgetrack.media.capture import Capture
 from edgetrack.media.opencv import load_opencv
 from edgetrack.sources.base import LONGEST_WAIT, CameraDownError, FramePendingError, SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, check_size
+from edgetrack.system.urls import URL, public_name
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 OPEN_SECONDS = 10.0  # Opening waits for a key frame, and some cameras send few.
 SILENT_SECONDS = 3.0
 RECONNECT_SECONDS = 0.5
+VIDEO_NODES = Path("/sys/class/video4linux")
 _DECODER_THREADS = 2  # Each one after the first delays the picture by a frame.
 _CLOSE_SECONDS = 0.3
 
-_URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
 _USB = re.compile(r"usb:[0-9]{1,2}|/dev/video[0-9]+|/dev/v4l/.+")
 
 
 def is_live(address: str) -> bool:
-    return bool(_URL.match(address) or _USB.fullmatch(address))
+    return bool(URL.match(address) or _USB.fullmatch(address))
 
 
-def public_name(address: str) -> str:
-    """Fit to print or store. Of a URL only the host is left, as cameras take passwords in the path and query too."""
-    url = _URL.match(address)
-    if not url:
-        return address
-    login, _, rest = url[2].rpartition("@")
-    host = re.match(r"(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?(?=[/?#]|$)", rest, re.IGNORECASE)
-    # After a slash or a question mark, the @ may be inside a password, and what follows it no host.
-    return f"{url[1]}://{host[0] if host and not re.search('[/?#]', login) else '...'}"
+def usb_device(number: int) -> str:
+    """The node of the Nth USB camera. A Pi's ribbon camera and codecs have nodes too, and often the lowest."""
+    nodes = []
+    for node in VIDEO_NODES.glob("video*"):
+        with contextlib.suppress(OSError):  # It is being unplugged.
+            # A camera's second node gives only metadata.
+            if (node / "device/subsystem").resolve().name == "usb" and int((node / "index").read_text()) == 0:
+                nodes.append(int(node.name.removeprefix("video")))
+    if number >= len(nodes):
+        hint = f"they are numbered from 0, and {len(nodes)} are connected" if nodes else "connect one"
+        raise CameraDownError(f"there is no USB camera usb:{number}", hint)
+    return f"/dev/video{sorted(nodes)[number]}"
 
 
 class Stream:
@@ -46,7 +53,7 @@ class Stream:
 
     def __init__(self, address: str, size: tuple[int, int] | None = None, rate: float | None = None) -> None:
         self._name = public_name(address)
-        url = _URL.match(address)
+        url = URL.match(address)
         self._scheme = url[1].lower() if url else None
         if url and self._scheme not in SCHEMES:
             raise SourceError(f"cannot play {self._name}", f"a URL must begin with one of {', '.join(SCHEMES)}")
@@ -126,10 +133,13 @@ class Stream:
 
     def _open_usb(self) -> Any:
         cv2 = self._cv2
-        if self._address.startswith("usb:"):
-            video = cv2.VideoCapture(int(self._address.removeprefix("usb:")))
+        number = self._address.removeprefix("usb:")
+        if sys.platform == "linux":
+            video = cv2.VideoCapture(usb_device(int(number)) if number.isdecimal() else self._address, cv2.CAP_V4L2)
         else:
-            video = cv2.VideoCapture(self._address, cv2.CAP_V4L2)
+            video = cv2.VideoCapture(int(number) if number.isdecimal() else self._address)
+        # Uncompressed, USB 2 carries 1280x720 at about 10 frames a second. A camera without MJPG keeps its format.
+        video.set(cv2.CAP_PROP_FOURCC, int.from_bytes(b"MJPG", "little"))
         if self._size:
             video.set(cv2.CAP_PROP_FRAME_WIDTH, self._size[0])
             video.set(cv2.CAP_PROP_FRAME_HEIGHT, self._size[1])

@@ -13,7 +13,8 @@ import numpy as np
 from edgetrack.media.capture import Capture
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, STRIDES, check_size, open_file, unreadable
-from edgetrack.tracking.frames import YUV420, Frame
+from edgetrack.sources.levels import levels_of, sampled_frames
+from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,8 @@ _FRAME_LINE = b"FRAME\n"
 _COLOUR = re.compile(r"(420|422|444|mono)(?:jpeg|mpeg2|paldv|p?(9|1[0-6]))?")
 _CHROMA_STEPS = {"420": (2, 2), "422": (2, 1), "444": (1, 1), "mono": None}
 _PI_ALIGNMENTS = (32, 64, 128)
+_SAMPLED_BYTES = 2**18
+_CLEARLY_SMOOTHER = 0.7
 
 
 class _PlaneGeometry(NamedTuple):
@@ -33,6 +36,8 @@ class _PlaneGeometry(NamedTuple):
     """Pixels to each colour sample, across and down."""
     depth: int = 8
     """Bits a sample."""
+    full_range: bool = True
+    """rpicam-vid asks for it when it writes YUV420."""
 
     @property
     def chroma_shape(self) -> tuple[int, int]:
@@ -53,24 +58,30 @@ class PlanarVideo:
         self, path: Path, file: io.BufferedReader, geometry: _PlaneGeometry, rate: float, has_frame_lines: bool
     ) -> None:
         self._path, self._file, self._has_frame_lines = path, file, has_frame_lines
-        self._pixels = np.empty(geometry.samples, np.uint8)
-        self._extra_bits = geometry.depth - 8
-        self._stored = np.empty(geometry.samples, "<u2") if self._extra_bits else self._pixels
-        self._frame = self._view(geometry)
         self._length = os.fstat(file.fileno()).st_size
-        self._passed = 0
-        self.rate = rate
-        self.frames: int | None = (self._length - file.tell()) // (
-            self._stored.nbytes + has_frame_lines * len(_FRAME_LINE)
-        )
-        if not self.frames:
+        stored_type = np.dtype("<u2" if geometry.depth > 8 else np.uint8)
+        frame_bytes = geometry.samples * stored_type.itemsize + has_frame_lines * len(_FRAME_LINE)
+        self.frames: int | None = (self._length - file.tell()) // frame_bytes
+        if not self.frames:  # Before any memory is taken on the header's word.
             self.close()
             raise SourceError(f"{path} is shorter than one frame of {geometry.width}x{geometry.height}")
+        self._pixels = np.empty(geometry.samples, np.uint8)
+        self._extra_bits = geometry.depth - 8
+        self._stored = np.empty(geometry.samples, stored_type) if self._extra_bits else self._pixels
+        self._frame = self._view(geometry)
+        self._passed = 0
+        self.rate = rate
+        self._levels = None
+        if self._extra_bits and geometry.chroma_step is None:
+            starts = (file.tell() + number * frame_bytes for number in sampled_frames(self.frames))
+            self._levels = levels_of(map(self._frame_near, starts), geometry.depth)
 
     def borrow(self) -> AbstractContextManager[Capture | None]:
         if not self._advance(read=True):
             return nullcontext()
-        if self._extra_bits:
+        if self._levels:
+            self._pixels[:] = self._levels.to_8_bits(self._stored)
+        elif self._extra_bits:
             np.right_shift(self._stored, self._extra_bits, out=self._pixels, casting="unsafe")
         return nullcontext(Capture(self._frame, (self._passed - 1) / self.rate))
 
@@ -99,6 +110,12 @@ class PlanarVideo:
         self.close()
         return False
 
+    def _frame_near(self, offset: int) -> np.ndarray:
+        """The samples of the frame that starts at this byte. Empty if frame lines with parameters have shifted it."""
+        data = os.pread(self._file.fileno(), _MAX_LINE + self._stored.nbytes, offset)
+        samples = data.partition(b"\n")[2][: self._stored.nbytes] if data.startswith(b"FRAME") else b""
+        return np.frombuffer(samples, "<u2", len(samples) // 2)
+
     def _view(self, geometry: _PlaneGeometry) -> Frame:
         luma_samples = geometry.height * geometry.stride
         luma = self._pixels[:luma_samples].reshape(geometry.height, geometry.stride)[:, : geometry.width]
@@ -106,7 +123,8 @@ class PlanarVideo:
             return luma
         across, down = (2 // step for step in geometry.chroma_step)
         chroma = self._pixels[luma_samples:].reshape(2, *geometry.chroma_shape)[:, ::down, ::across]
-        return YUV420(luma, *chroma[:, :, : (geometry.width + 1) // 2])
+        kind = YUV420 if geometry.full_range else LimitedRangeYUV420
+        return kind(luma, *chroma[:, :, : (geometry.width + 1) // 2])
 
 
 def open_y4m(path: Path) -> PlanarVideo:
@@ -124,7 +142,8 @@ def open_y4m(path: Path) -> PlanarVideo:
     colour = _COLOUR.fullmatch(tags.get("C", "420"))
     if not colour:
         raise SourceError(f"{path} has the colour format {tags['C']!r}; a y4m file must be 420, 422, 444 or mono")
-    geometry = _PlaneGeometry(width, height, width, _CHROMA_STEPS[colour[1]], int(colour[2] or 8))
+    steps, full_range = _CHROMA_STEPS[colour[1]], b"XCOLORRANGE=FULL" in line.split()
+    geometry = _PlaneGeometry(width, height, width, steps, int(colour[2] or 8), full_range)
     file = open_file(path)
     file.seek(len(line))
     return PlanarVideo(
@@ -143,12 +162,21 @@ def open_raw(path: Path, size: tuple[int, int], stride: int | None = None) -> Pl
             f"the sides must be above zero, and the stride from the width to {STRIDES.highest}",
         )
     file = open_file(path)
-    length = os.fstat(file.fileno()).st_size
-    if stride is None and length % geometry.samples:
-        for padded in (width + -width % alignment for alignment in _PI_ALIGNMENTS):
-            if length % geometry._replace(stride=padded).samples == 0:
-                file.close()
-                raise SourceError(
-                    f"{path} seems to have padded rows", f"add --stride {padded}, or if not, --stride {width}"
-                )
+    if stride is None and (padded := _padded_stride(file, geometry)):
+        file.close()
+        raise SourceError(f"{path} seems to have padded rows", f"add --stride {padded}, or if not, --stride {width}")
     return PlanarVideo(path, file, geometry, DEFAULT_RATE, has_frame_lines=False)
+
+
+def _padded_stride(file: io.BufferedReader, geometry: _PlaneGeometry) -> int | None:
+    """The length may suit several strides, but a byte is most like the one that is a true row later."""
+    length, width = os.fstat(file.fileno()).st_size, geometry.width
+    strides = sorted({width + -width % alignment for alignment in _PI_ALIGNMENTS} - {width})
+    starts = sampled_frames(max(length - _SAMPLED_BYTES, 1)) if strides else []
+    data = np.frombuffer(b"".join(os.pread(file.fileno(), _SAMPLED_BYTES, start) for start in starts), np.uint8)
+    if strides and len(data) > strides[-1]:
+        roughness = {n: abs(np.subtract(data[n:], data[:-n], dtype=np.int16)).mean() for n in (width, *strides)}
+        if roughness[smoothest := min(strides, key=roughness.__getitem__)] < _CLEARLY_SMOOTHER * roughness[width]:
+            return smoothest
+    whole = (stride for stride in strides if length % geometry._replace(stride=stride).samples == 0)
+    return next(whole, None) if length % geometry.samples else None

@@ -1,7 +1,5 @@
-"""The frames and boxes that a tracker accepts, and the checks that guard the core."""
+"""The frames that a tracker accepts, and the checks that guard the core."""
 
-import math
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,9 +11,8 @@ Pixels: TypeAlias = "NDArray[np.uint8]"
 Box: TypeAlias = tuple[float, float, float, float]
 
 MAX_FRAME_SIDE = 16384
-MAX_BOX_TO_FRAME = 4
 _UINT8 = np.dtype(np.uint8)
-_ACCEPTED = "a uint8 array, grey (height, width) or BGR (height, width, 3), or an edgetrack.YUV420"
+_ACCEPTED = "a uint8 array, grey (height, width) or BGR (height, width, 3 or 4), or an edgetrack.YUV420"
 
 
 class YUV420(NamedTuple):
@@ -38,6 +35,12 @@ class YUV420(NamedTuple):
         return cls(buffer[:height, :width], chroma[0], chroma[1])
 
 
+class LimitedRangeYUV420(YUV420):
+    """As in most video, black is 16 and white is 235. A plain YUV420 has the full range, as in JPEG."""
+
+    __slots__ = ()
+
+
 Frame: TypeAlias = "Pixels | YUV420"
 
 
@@ -49,13 +52,18 @@ def frame_size(frame: Frame) -> tuple[int, int]:
             raise ValueError(f"YUV420 planes must be 2-D, with u and v half the size of y; got {luma}, {u} and {v}")
         return luma[1], luma[0]
     shape = _shape(frame)
-    if len(shape) != 2 and shape[2:] not in ((3,), (1,)):
+    if len(shape) != 2 and shape[2:] not in ((3,), (1,), (4,)):
         raise ValueError(f"a frame must be {_ACCEPTED}; got shape {shape}")
     return shape[1], shape[0]
 
 
 def planes_of(frame: Frame) -> tuple[Pixels, ...]:
     return frame if isinstance(frame, YUV420) else (frame,)
+
+
+def is_bgr(frame: Frame) -> bool:
+    """A fourth channel is ignored."""
+    return not isinstance(frame, YUV420) and frame.ndim == 3 and frame.shape[2] > 1
 
 
 def _shape(pixels: object) -> tuple[int, ...]:
@@ -65,28 +73,3 @@ def _shape(pixels: object) -> tuple[int, ...]:
         raise TypeError(f"a frame must be {_ACCEPTED}; got dtype {pixels.dtype}")
     shape: tuple[int, ...] = pixels.shape
     return shape
-
-
-def checked_box(box: Iterable[float], size: tuple[int, int]) -> Box:
-    """Return the box as four floats, or raise if it cannot start a track in a frame of this size."""
-    width, height = size
-    if not (0 < width <= MAX_FRAME_SIDE and 0 < height <= MAX_FRAME_SIDE):
-        raise ValueError(f"a frame must be 1 to {MAX_FRAME_SIDE} pixels on each side; got {width}x{height}")
-    accepted = f"a box must be four numbers (x, y, width, height); got {box!r}"
-    if isinstance(box, str | bytes):
-        raise TypeError(accepted)
-    try:
-        x, y, w, h = map(float, box)
-    except TypeError:
-        raise TypeError(accepted) from None
-    except (ValueError, OverflowError):
-        raise ValueError(accepted) from None
-    if not all(map(math.isfinite, (x, y, w, h))) or w <= 0 or h <= 0:
-        raise ValueError(f"a box must be finite, with a width and height above zero; got {(x, y, w, h)}")
-    if x >= width or y >= height or x + w <= 0 or y + h <= 0:
-        raise ValueError(f"a box must lie at least partly inside the {width}x{height} frame; got {(x, y, w, h)}")
-    if max(w, h) > MAX_BOX_TO_FRAME * max(size):
-        raise ValueError(
-            f"a box may be at most {MAX_BOX_TO_FRAME} times as large as the {width}x{height} frame; got {(x, y, w, h)}"
-        )
-    return x, y, w, h

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from edgetrack.tracking.frames import YUV420, Frame
+from edgetrack.tracking.frames import YUV420, Frame, is_bgr
 
 Keyframe: TypeAlias = tuple[int, bytes]
 """A pixel format, and its square planes one after another: grey; or G, B and R; or Y, U and V."""
@@ -23,7 +23,7 @@ def keyframe_length(pixel_format: int) -> int:
 
 
 def has_colour(frame: Frame) -> bool:
-    return isinstance(frame, YUV420) or frame.shape[2:] == (3,)
+    return isinstance(frame, YUV420) or is_bgr(frame)
 
 
 def keyframe_as_frame(keyframe: Keyframe, in_colour: bool) -> Frame:

@@ -5,6 +5,7 @@ tracker.init(first_frame, box)
 ok, box = tracker.update(frame)
 """
 
+import copy
 from collections.abc import Iterable
 
 from edgetrack.tracking.frames import Frame
@@ -18,6 +19,9 @@ class OpenCVTracker:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
         self._confidence = 0.0
+
+    def __copy__(self) -> "OpenCVTracker":
+        return OpenCVTracker(copy.copy(self._tracker))
 
     def init(self, image: Frame, boundingBox: Iterable[float]) -> None:  # noqa: N803
         self._confidence = self._tracker.init(image, boundingBox).confidence

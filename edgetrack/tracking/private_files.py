@@ -1,6 +1,7 @@
 """Files for their owner alone, as they hold a camera's pictures or a token, and that must outlive a power cut."""
 
 import errno
+import itertools
 import os
 from pathlib import Path
 
@@ -10,6 +11,12 @@ DRAFT_PREFIX = ".draft-"
 def for_owner(name: str, flags: int) -> int:
     """An `opener` for `open`."""
     return os.open(name, flags, 0o600)
+
+
+def unused_name(path: Path) -> Path:
+    """The path itself, or else the first of NAME-2.SUFFIX, NAME-3.SUFFIX and so on that nothing has."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(name for name in itertools.chain([path], numbered) if not os.path.lexists(name))
 
 
 def sync_folder(path: Path) -> None:

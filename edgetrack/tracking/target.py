@@ -13,7 +13,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from edgetrack.tracking.frames import MAX_BOX_TO_FRAME, Box, checked_box
+from edgetrack.tracking.boxes import MAX_BOX_TO_FRAME, in_frame
+from edgetrack.tracking.frames import Box
 from edgetrack.tracking.keyframes import KEYFRAME_BOX_SIDE, KEYFRAME_SIDE, MAX_KEYFRAMES, Keyframe, keyframe_length
 from edgetrack.tracking.private_files import write_atomically
 
@@ -46,7 +47,7 @@ class Target:
         if any(len(pixels) != keyframe_length(pixel_format) or not pixels for pixel_format, pixels in self.keyframes):
             raise TargetError("a keyframe's pixels do not match its format")
         try:
-            checked_box(self.box, self.frame_size)
+            in_frame(self.box, self.frame_size)
         except ValueError as error:
             raise TargetError(str(error)) from None
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from edgetrack.tracking import methods
-from edgetrack.tracking.frames import Box, Frame, checked_box, frame_size
+from edgetrack.tracking.boxes import checked_box, in_frame
+from edgetrack.tracking.frames import Box, Frame, frame_size
 from edgetrack.tracking.keyframes import Keyframe, has_colour, keyframe_as_frame
 from edgetrack.tracking.methods.handover import resumed_engine
 from edgetrack.tracking.target import FilePath, Target, rescaled
@@ -51,6 +52,12 @@ class Tracker:
         self._time: float | None = None
         self._resumed: Target | None = None  # Until the next frame shows its size and whether it has colour.
         self._originals: dict[int, Keyframe] = {}
+
+    def __getstate__(self) -> object:
+        """For `copy` and `pickle`. A shallow copy would share the engine, and each update would disturb the other."""
+        if self._engine:
+            raise TypeError("a started tracker cannot be copied: give its target() to another tracker's resume")
+        return vars(self)
 
     def init(self, frame: Frame, box: Iterable[float], time: float | None = None) -> Result:
         """Start on the object in `box`, (x, y, width, height), forgetting any earlier one."""
@@ -133,7 +140,7 @@ class Tracker:
         return self._started().stage_seconds()
 
     def _learn(self, target: Target, size: tuple[int, int], in_colour: bool) -> methods.Engine:
-        box = checked_box(rescaled(target.box, target.frame_size, size), size)
+        box = in_frame(rescaled(target.box, target.frame_size, size), size)
         frames = [keyframe_as_frame(keyframe, in_colour) for keyframe in target.keyframes]
         engine = resumed_engine(self.method, self.components, self.seed, frames, box)
         self._engine, self._size, self._box, self._time = engine, size, box, None

@@ -1,10 +1,12 @@
 """The API and `edgetrack ctl`, against the whole command in a process of its own."""
 
 import contextlib
+import http.client
 import json
 import signal
 import socket
 
+import control_support
 import numpy as np
 import pytest
 from app_support import PATIENCE_SECONDS, Receiver, output_of, wait_until, write_clip
@@ -13,11 +15,14 @@ from control_support import free_tcp_port, scene, serving
 import edgetrack
 from edgetrack.cli.main import main
 from edgetrack.control import access
+from edgetrack.media.capture import Capture
+from edgetrack.tracking.frames import LimitedRangeYUV420
 
 simplejpeg = pytest.importorskip("simplejpeg")
 pytest.importorskip("waitress")
 
 from edgetrack.control import bridge, server  # noqa: E402
+from edgetrack.control.pictures import Picture  # noqa: E402
 
 BOX = [40, 60, 40, 40]
 BYTES = {"Content-Type": "application/octet-stream"}
@@ -93,6 +98,8 @@ def test_the_token_is_in_a_private_file_and_nowhere_else(tracking):
         ("POST targets", {"boxes": BOX}, 400, "no keys but box and frame"),
         ("POST targets", {"box": [1, 2, 3, "4"]}, 400, "four numbers"),
         ("POST targets", {"box": [1, 2, 3, float("nan")]}, 400, "finite"),
+        ("POST targets", {"box": [0.2, 0.3, 0.4, 0.5]}, 400, "in pixels"),
+        ("POST targets", {"box": [10, 10, 1e-9, 1e-9]}, 400, "at least 1 long"),
         ("PUT targets/1", {"box": [900, 2, 30, 40]}, 400, "inside the 320x240 frame"),
         ("PUT targets/1", {"box": BOX, "frame": 10**9}, 409, "take a new picture"),
         ("PUT targets/1", {"box": BOX, "frame": 0.5}, 400, "whole number"),
@@ -224,6 +231,38 @@ def test_clients_that_stall_hold_up_neither_the_stream_nor_other_clients(tmp_pat
                 stack.enter_context(socket.create_connection(("127.0.0.1", running.access.port))).sendall(message)
             assert running.ask("POST", "/api/targets", {"box": BOX}).json() == {"id": 1}
             receiver.until("tracking")
+
+
+@pytest.mark.parametrize("message", [b"G", b"GET /page.js HTTP/1.1\r\n\r\n" * 300])
+def test_clients_without_the_token_cannot_lock_the_owner_out(tracking, monkeypatch, message):
+    monkeypatch.setattr(control_support, "PATIENCE_SECONDS", server.IDLE_SECONDS / 2)  # Before any is closed as idle.
+    owner = http.client.HTTPConnection("127.0.0.1", tracking.access.port, PATIENCE_SECONDS)
+
+    def owners_status():
+        owner.request("GET", "/api/status", headers={"Authorization": f"Bearer {tracking.access.token}"})
+        with owner.getresponse() as reply:
+            return json.load(reply)["state"]
+
+    with contextlib.closing(owner), contextlib.ExitStack() as stack:
+        owners_status()
+        for _ in range(3 * server.MAX_CONNECTIONS):
+            stack.enter_context(socket.create_connection(("127.0.0.1", tracking.access.port))).sendall(message)
+        assert tracking.ask("GET", "/api/status").status == 200
+        assert owners_status() == "tracking"
+
+
+def test_ctl_passes_on_the_hint_that_a_box_looks_like_corners(tmp_path, capsys):
+    with serving(tmp_path) as running:
+        running.status()
+        assert main(["ctl", "--state-directory", str(tmp_path), "add", "200,150,230,180"]) == 0
+    assert "use 200,150,30,30" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("kind", "black", "white"), [(edgetrack.YUV420, 0, 255), (LimitedRangeYUV420, 16, 235)])
+def test_pictures_span_black_to_white_in_either_range(kind, black, white):
+    luma, grey = np.repeat(np.uint8([black, white]), 16 * 16).reshape(32, 16), np.full((16, 8), 128, np.uint8)
+    jpeg = Picture(0, Capture(kind(luma, grey, grey), 0), {}).snapshot()
+    assert simplejpeg.decode_jpeg(jpeg)[[0, -1], 0].tolist() == [[0] * 3, [255] * 3]
 
 
 def test_the_server_is_loaded_only_with_web_and_brings_no_opencv(tmp_path):

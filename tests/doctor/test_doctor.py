@@ -88,7 +88,7 @@ def test_settings_file_and_flags_choose_what_is_checked(board, doctor, tmp_path)
         ([Sensor(busy=True)], [], "stream", "FAIL camera 0 is busy.*fix: stop .*systemctl stop"),
         ([Sensor(silent=True)], [], "stream", "FAIL camera 0 sends no frames fix: check its cable"),
         ([Sensor()], ["--camera", "3"], "stream", "FAIL there is no camera 3"),
-        ([Sensor()], ["--gain", "99"], "stream", "FAIL .*gain of 99"),
+        ([Sensor()], ["--gain", "99"], "settings", "warn .*gain of 99"),
         ([Sensor()], ["--rate", "100"], "field of view", "warn 39%.*lower --rate"),
         ([Sensor("webcam")], ["--size", "320x240"], "settings", "warn webcam gives 640x480"),
         ([Sensor(scene=lambda _, w, h: np.full((h, w), 16))], [], "picture", "warn .*dark"),
@@ -133,6 +133,19 @@ def test_numpy_clash(doctor, monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, "picamera2")
     monkeypatch.syspath_prepend(tmp_path)
     assert re.match("FAIL .*fix: run `pip uninstall numpy`", doctor()[1]["picamera2"])
+
+
+def test_a_failure_shows_libcameras_own_error(board, doctor, monkeypatch):
+    monkeypatch.delenv("LIBCAMERA_LOG_LEVELS", raising=False)
+    monkeypatch.setenv("LIBCAMERA_RPI_CONFIG_FILE", "/etc/vc4/mine.yaml")
+    board.is_pi_5 = True
+    assert 'expected "pisp", got bcm2835' in doctor()[1]["libcamera"]
+
+
+@pytest.mark.parametrize(("free", "expected"), [(60000, "ok 58 of 64 MB"), (9000, "warn 8 of 64 MB.*cma-128")])
+def test_free_contiguous_memory(doctor, tmp_path, free, expected):
+    write(tmp_path / "proc/meminfo", f"MemTotal: 427072 kB\nCmaTotal:    65536 kB\nCmaFree:    {free} kB\n")
+    assert re.match(expected, doctor()[1]["camera memory"])
 
 
 def test_closed_devices(doctor, monkeypatch):

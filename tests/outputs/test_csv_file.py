@@ -1,12 +1,15 @@
 import os
+import shutil
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from app_support import RESULT, calling, in_namespace, output_of, report
 
 from edgetrack.outputs.base import OutputError
-from edgetrack.outputs.csv_file import HEADER, CsvOutput
+from edgetrack.outputs.csv_file import CsvOutput
+from edgetrack.outputs.table_file import HEADER
 
 ROW = b"0,0.000000,1,tracking,100.00,50.50,40.00,30.25,0.875\n"
 
@@ -47,11 +50,85 @@ def test_a_file_is_replaced_only_on_request(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("before", "kept"), [(b"", HEADER), (HEADER[:9], HEADER), (HEADER + ROW + ROW[:20] + bytes(99), HEADER + ROW)]
+    ("before", "kept"),
+    [
+        (b"", HEADER),
+        (HEADER[:9], HEADER),
+        (HEADER + ROW + ROW[:20] + bytes(99), HEADER + ROW),
+        (HEADER + ROW + ROW[:-3] + bytes(200_000), HEADER + ROW),
+        (bytes(200_000), HEADER),
+        (ROW, ROW),
+        (HEADER + ROW[:-1], HEADER + ROW),
+    ],
+    ids=range(7),
 )
-def test_appending_mends_what_a_power_cut_left(tmp_path, before, kept):
+def test_appending_mends_what_a_power_cut_logrotate_or_an_editor_left(tmp_path, before, kept):
     (tmp_path / "t.csv").write_bytes(before)
     assert write(tmp_path / "t.csv", "append", [report()]) == kept + ROW
+
+
+def test_a_table_that_was_saved_on_windows_keeps_its_line_ends(tmp_path):
+    before = b"\xef\xbb\xbf" + (HEADER + ROW).replace(b"\n", b"\r\n")
+    (tmp_path / "t.csv").write_bytes(before)
+    assert write(tmp_path / "t.csv", "append", [report()]) == before + ROW.replace(b"\n", b"\r\n")
+
+
+@pytest.mark.parametrize(
+    "harm", [Path.unlink, lambda path: os.truncate(path, 0), lambda path: path.rename(f"{path}.1")]
+)
+@pytest.mark.parametrize("existing", ["refuse", "overwrite", "append"])
+def test_a_live_table_starts_anew_when_its_file_is_taken_away(tmp_path, harm, existing):
+    with closing(CsvOutput(tmp_path / "t.csv", existing, live=True)) as table:
+        table.send(report(captured=0))
+        harm(tmp_path / "t.csv")
+        table.send(report(captured=1))
+    assert (tmp_path / "t.csv").read_bytes() == HEADER + ROW
+
+
+def test_a_service_leaves_someone_elses_file_alone_and_goes_on(tmp_path, caplog):
+    path = tmp_path / "t.csv"
+    path.write_bytes(b"precious\n")
+    with closing(CsvOutput(path, "append", live=True, service=True)) as table:
+        table.send(report(captured=0))
+        assert "not a table that edgetrack wrote" in caplog.text
+        assert path.rename(tmp_path / "moved").read_bytes() == b"precious\n"
+        table.send(report(captured=1))
+    assert path.read_bytes() == HEADER + ROW
+
+
+def test_a_service_neither_waits_for_a_pipes_reader_nor_ends_with_it(tmp_path):
+    os.mkfifo(path := tmp_path / "pipe")
+    with closing(CsvOutput(path, "append", live=True, service=True)) as table:
+        for visit in range(2):
+            table.send(report(captured=visit * 10_000))
+            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+                for second in range(1, 3000):
+                    table.send(report(captured=visit * 10_000 + second))
+                header, *rows = reader.read().splitlines(keepends=True)
+            assert (header, set(rows)) == (HEADER, {ROW})
+
+
+def test_a_limited_table_keeps_its_newest_rows_and_whatever_it_did_not_write_under_the_limit(tmp_path):
+    history = HEADER + ROW * 100
+    (tmp_path / "t.csv").write_bytes(history)
+    with closing(CsvOutput(tmp_path / "t.csv", "append", live=True, limit=1000)) as table:
+        for frame in range(200):
+            table.send(report(frame, captured=frame))
+    assert sorted(os.listdir(tmp_path)) == ["t.csv", "t.kept.csv", "t.older.csv"]
+    assert (tmp_path / "t.kept.csv").read_bytes() == history
+    parts = [(tmp_path / name).read_bytes() for name in ("t.older.csv", "t.csv")]
+    assert all(part.startswith(HEADER) and len(part) <= 1000 for part in parts)
+    frames = [int(row.split(b",")[0]) for part in parts for row in part.splitlines()[1:]]
+    assert frames == list(range(200 - len(frames), 200))
+    assert len(frames) > 15
+
+
+def test_a_live_table_leaves_room_on_the_disk(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=10**10, free=10**7))
+    with closing(CsvOutput(tmp_path / "t.csv", "append", live=True)) as table:
+        table.send(report())
+    assert not (tmp_path / "t.csv").read_bytes()
+    assert "nearly full" in caplog.text
 
 
 def test_a_full_disk_fails_a_replay():
@@ -65,7 +142,7 @@ def write_through_disk_faults(folder):
     with closing(CsvOutput(path, "append", live=True)) as table:
         table.send(report(0, captured=0))
         assert os.system(f"mount -o remount,rw {folder}") == 0
-        Path(folder, "ballast").write_bytes(bytes(os.sysconf("SC_PAGESIZE")))
+        Path(folder, "ballast").write_bytes(bytes(15 * os.sysconf("SC_PAGESIZE")))
         for frame in range(1, 5000):
             table.send(report(frame, captured=frame))
         Path(folder, "ballast").unlink()
@@ -74,7 +151,7 @@ def write_through_disk_faults(folder):
 
 
 def test_a_live_table_outlives_a_read_only_and_then_full_disk_with_whole_rows(tmp_path):
-    disk = in_namespace("mount", f"mount -t tmpfs -o ro,nr_blocks=2 small {tmp_path}")
+    disk = in_namespace("mount", f"mount -t tmpfs -o ro,nr_blocks=20 small {tmp_path}")
     program = calling(write_through_disk_faults, str(tmp_path))
     header, *rows = output_of("-c", program, prefix=disk).splitlines(keepends=True)
     assert header == HEADER.decode()

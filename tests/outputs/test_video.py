@@ -4,9 +4,11 @@ from app_support import RESULT, output_of
 from footage_support import SCENE, difference, play
 
 from edgetrack import YUV420
+from edgetrack.evaluation.formats import convert
 from edgetrack.outputs.base import OutputError
 from edgetrack.outputs.video import CODECS, COLOURS, AnnotatedVideo, Annotation, annotate
 from edgetrack.sources.clip import Clip
+from edgetrack.tracking.frames import LimitedRangeYUV420
 
 cv2 = pytest.importorskip("cv2")
 
@@ -46,9 +48,14 @@ def test_a_target_outside_the_frame_keeps_its_label():
     assert annotate(np.zeros((120, 160), np.uint8), [Annotation(1, RESULT._replace(box=(900, -900, 5, 5)))]).any()
 
 
-def test_yuv_keeps_its_colours_at_an_odd_size():
-    y, u, v = YUV420.from_buffer(cv2.cvtColor(SCENE[0], cv2.COLOR_BGR2YUV_I420), 96)
-    assert difference(annotate(YUV420(y[:63, :95], u, v), []), SCENE[0]) < 6
+@pytest.mark.parametrize("kind", [YUV420, LimitedRangeYUV420])
+def test_yuv_of_either_range_keeps_its_colours_at_an_odd_size(kind):
+    limited = YUV420.from_buffer(cv2.cvtColor(SCENE[0], cv2.COLOR_BGR2YUV_I420), 96)
+    y, u, v = convert(SCENE[0], "yuv420") if kind is YUV420 else limited
+    assert difference(annotate(kind(y[:63, :95], u, v), []), SCENE[0]) < 6
+    for level in (0, 255) if kind is YUV420 else (16, 235):
+        flat = annotate(kind(np.full_like(y, level), *[np.full_like(u, 128)] * 2), [])
+        assert (flat == 255 * (level > 128)).all()
 
 
 def test_a_file_is_replaced_only_when_asked(tmp_path):

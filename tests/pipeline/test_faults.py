@@ -1,11 +1,9 @@
 """The whole command, from a fake picamera2 to a UDP receiver, while things go wrong."""
 
-import contextlib
 import gc
 import itertools
 import os
 import signal
-import socket
 import sys
 import threading
 import time
@@ -14,80 +12,14 @@ import tracemalloc
 import fake_picamera2
 import numpy as np
 import pytest
-from app_support import PATIENCE_SECONDS, Receiver, calling, free_port, python, wait_until
+from app_support import PATIENCE_SECONDS, calling, free_port, python, wait_until
 from fake_picamera2 import moving_square, square_box
+from service_support import CAMERA, SIZE, after_each_report, states, track
 
 import edgetrack
 from edgetrack.cli.main import main
 from edgetrack.pipeline import loop
 from edgetrack.sources import camera
-
-SIZE = (320, 240)
-BOX = ",".join(map(str, square_box(0, *SIZE)))
-CAMERA = ["--camera", "--size", "320x240", "--box", BOX]
-
-
-class Clock:
-    """Stands in for the monotonic clock, and moves only when someone sleeps."""
-
-    def __init__(self):
-        self.now = 1000.0
-
-    def monotonic(self):
-        self.now += 1e-6
-        return self.now
-
-    def sleep(self, seconds):
-        self.now += seconds
-
-
-@pytest.fixture
-def board(monkeypatch):
-    clock = Clock()
-    monkeypatch.setattr(time, "monotonic", clock.monotonic)
-    monkeypatch.setattr(loop, "RETRY_SECONDS", 0)
-    for name in ("NOTIFY_SOCKET", "STATE_DIRECTORY", "WATCHDOG_USEC"):
-        monkeypatch.delenv(name, raising=False)
-    return fake_picamera2.install(monkeypatch, paced=True, clock=clock)
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as receiver:
-        yield receiver
-
-
-@pytest.fixture
-def systemd(board, monkeypatch):
-    """Make the command a service. Returns a function that gives the notifications so far."""
-    name = f"edgetrack-test-{os.getpid()}"
-    monkeypatch.setenv("NOTIFY_SOCKET", f"@{name}")
-
-    def notifications():
-        messages = []
-        with contextlib.suppress(BlockingIOError):
-            while True:
-                messages.append(manager.recv(4096, socket.MSG_DONTWAIT).decode())
-        return messages
-
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-        manager.bind(f"\0{name}")
-        yield notifications
-
-
-def after_each_report(monkeypatch, action):
-    send = loop.Loop._send
-    monkeypatch.setattr(loop.Loop, "_send", lambda self, report: send(self, report) or action(report))
-
-
-def track(receiver, frames, *options):
-    source = CAMERA[:-2] if any(str(option).startswith("--box") for option in options) else CAMERA
-    assert main([*source, "--udp", receiver.address, "--frames", str(frames), *map(str, options)]) == 0
-    return receiver.waiting()
-
-
-def states(messages):
-    return [state for state, _ in itertools.groupby(message["state"] for message in messages)]
 
 
 def break_camera(board, fault):
@@ -198,7 +130,7 @@ def test_a_restarted_service_is_a_new_run_and_appends_to_its_table(board, system
 @pytest.mark.parametrize(("brightening_frames", "earliest", "latest"), [(20, 32, 38), (10**6, 89, 92)])
 def test_centre_waits_for_the_exposure_but_not_for_ever(board, receiver, brightening_frames, earliest, latest):
     def scene(number, width, height):
-        return moving_square(0, width, height) // 4 + min(number, brightening_frames) * 8 % 192
+        return np.roll(moving_square(0, width, height), 100, axis=1) // 4 + min(number, brightening_frames) * 8 % 192
 
     board.sensors[0].scene = scene
     messages = track(receiver, 95, "--box=none", "--acquire=center")
@@ -276,40 +208,3 @@ def test_kill_9_leaves_whole_rows_and_a_restart_that_works(board, systemd, recei
     assert {row.count(",") for row in (tmp_path / "t.csv").read_text().splitlines()} == {8}
     assert "cannot" not in capsys.readouterr().err
     assert sorted(os.listdir(tmp_path)) == ["t.csv", "targets"]
-
-
-def test_after_a_restart_a_stranger_in_the_box_is_not_learned(board, receiver, monkeypatch, tmp_path):
-    monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path))
-    track(receiver, 2)
-    saved = (tmp_path / "targets" / "1.target").read_bytes()
-    x, y, side, _ = square_box(0, *SIZE)
-    stranger = np.full(SIZE[::-1], 60, np.uint8)
-    stranger[y + side // 2 - 3 : y + side // 2 + 3, x : x + side] = 0
-
-    board.sensors[0].scene = lambda *_: stranger
-    assert states(track(receiver, 30)) == ["lost"]
-    board.sensors[0].scene = lambda *_: np.roll(moving_square(0, *SIZE), 150, axis=1)
-    found = track(receiver, 150)[-1]
-    assert found["state"] == "tracking"
-    assert found["targets"][0]["box"] == pytest.approx((x + 150, y, side, side), abs=6)
-    assert (tmp_path / "targets" / "1.target").read_bytes() == saved
-
-    board.sensors[0].scene = lambda *_: stranger
-    (tmp_path / "targets" / "1.target").unlink()
-    assert states(track(receiver, 3)) == ["tracking"]
-
-
-@pytest.mark.parametrize("change", ["--box=10,10,30,30", "--hflip", "--vflip", "--size=640x480", "--box=none"])
-def test_only_another_box_or_flip_picks_a_new_target(board, receiver, tmp_path, capsys, change):
-    track(receiver, 1, "--state-directory", tmp_path)
-    track(receiver, 1, "--state-directory", tmp_path, change)
-    assert ("looking for the saved targets: 1" in capsys.readouterr().err) == (
-        change in ("--size=640x480", "--box=none")
-    )
-
-
-def test_a_service_with_a_damaged_target_says_so_and_starts(board, systemd, receiver, tmp_path, capsys):
-    track(receiver, 1, "--state-directory", tmp_path)
-    (tmp_path / "targets" / "1.target").write_bytes(b"")
-    assert states(track(receiver, 2, "--state-directory", tmp_path)) == ["tracking"]
-    assert "1.target: the target is empty; it is kept as" in capsys.readouterr().err

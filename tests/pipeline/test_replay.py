@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from edgetrack import YUV420
 from edgetrack.pipeline.replay import open_replay
 from edgetrack.sources import footage
 from edgetrack.sources.base import SourceError
+from edgetrack.tracking.frames import LimitedRangeYUV420
 
 cv2 = pytest.importorskip("cv2")
 
@@ -121,6 +123,35 @@ def test_raw_yuv_loses_its_padding_and_a_missing_stride_is_noticed(tmp_path, mon
     os.truncate(path, buffers.size - 1)
     assert len(play(open_replay(path, size=(40, 6), stride=64))[0]) == 2
     assert "ends after 2 frames: it is cut short, or the size or stride is wrong" in caplog.text
+
+
+@pytest.mark.parametrize("stride", [96, 128])
+def test_padding_is_noticed_even_when_the_length_suits_the_width(tmp_path, stride):
+    buffers = np.zeros((12, 96, stride), np.uint8)
+    buffers[:, :64, :96] = SCENE[:12, ..., 1]
+    buffers.tofile(tmp_path / "a.yuv")
+    assert buffers.size % (96 * 96) == 0
+    if stride == 96:
+        assert len(play(open_replay(tmp_path / "a.yuv", size=(96, 64)))[0]) == 12
+    else:
+        with pytest.raises(SourceError, match="add --stride 128"):
+            open_replay(tmp_path / "a.yuv", size=(96, 64))
+
+
+def test_a_y4m_header_alone_takes_no_memory(tmp_path):
+    tracemalloc.start()
+    try:
+        with pytest.raises(SourceError, match="shorter than one frame"):
+            open_replay(y4m(tmp_path / "a.y4m", b"W8192 H8192 C444p16"))
+        assert tracemalloc.get_traced_memory()[1] < 10**6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("tag", "is_limited"), [(b"", True), (b"XCOLORRANGE=FULL", False)])
+def test_y4m_has_the_range_that_it_states(tmp_path, tag, is_limited):
+    frame, _ = next(frames_of(open_replay(y4m(tmp_path / "a.y4m", b"W4 H2 " + tag))))
+    assert isinstance(frame, LimitedRangeYUV420) == is_limited
 
 
 @pytest.mark.parametrize("kind", ["y4m", "images"])

@@ -21,6 +21,7 @@ from edgetrack.recording import records, writer
 from edgetrack.recording.reader import Recording
 from edgetrack.recording.writer import Recorder
 from edgetrack.sources.base import SourceError
+from edgetrack.tracking.frames import LimitedRangeYUV420
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "demo-version-1.etrec"
 SETTINGS = {"method": "fields", "seed": 2**64 - 1, "note": "é"}
@@ -159,9 +160,9 @@ def test_harm_at_any_byte_leaves_the_frames_before_it_and_is_reported(tmp_path, 
         (b"C", b'{"kind": "add", "box": [1, 1, 1, 1], "frame": 1}'),
         (b"C", b'{"kind": "add", "box": [1, 1, 1, 1], "frame": 0, "via": [0]}'),
         (b"F", b"short"),
-        (b"F", records.FRAME_HEAD.pack(0, 2, 2, records.GREY) + bytes(5)),
-        (b"F", records.FRAME_HEAD.pack(0, 2, 2, 3) + bytes(4)),
-        (b"F", records.FRAME_HEAD.pack(float("nan"), 2, 2, records.GREY) + bytes(4)),
+        (b"F", records.FRAME_HEAD.pack(0, 2, 2, records.GREY, True) + bytes(5)),
+        (b"F", records.FRAME_HEAD.pack(0, 2, 2, 3, True) + bytes(4)),
+        (b"F", records.FRAME_HEAD.pack(float("nan"), 2, 2, records.GREY, True) + bytes(4)),
     ],
     ids=range(12),
 )
@@ -253,3 +254,19 @@ def test_a_file_is_replaced_only_when_asked_and_only_by_frames(tmp_path):
     assert (tmp_path / "a").read_text() == "mine"
     record(tmp_path / "a", SMALL, overwrite=True)
     assert read(tmp_path / "a") == SMALL_CONTENTS
+
+
+@pytest.mark.parametrize("kind", [YUV420, LimitedRangeYUV420])
+def test_frames_keep_their_range(tmp_path, kind):
+    record(tmp_path / "a.etrec", [([], kind(*SMALL[0][1]), 0)])
+    assert type(next(frames_of(Recording(tmp_path / "a.etrec"))).frame) is kind
+
+
+def test_the_frames_of_0_1_0_have_the_limited_range():
+    assert type(next(frames_of(Recording(VERSION_1))).frame) is LimitedRangeYUV420
+
+
+def test_a_time_that_no_clock_gives_is_damage(tmp_path, caplog):
+    record(tmp_path / "a.etrec", [([], SCENE[0], time) for time in (0, 1e308)])
+    assert len(read(tmp_path / "a.etrec")) == 1
+    assert "is damaged" in caplog.text

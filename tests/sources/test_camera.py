@@ -1,4 +1,5 @@
 import builtins
+import os
 import time
 
 import fake_picamera2
@@ -10,6 +11,7 @@ from fake_picamera2 import JUNK, Clock, Sensor
 from edgetrack.sources import camera as camera_module
 from edgetrack.sources.base import CameraDownError, SourceError
 from edgetrack.sources.camera import Camera, FramePendingError
+from edgetrack.tracking.frames import LimitedRangeYUV420
 
 
 @pytest.fixture
@@ -45,6 +47,7 @@ def test_lends_the_cameras_own_memory_without_padding(board, model, hflip, vflip
     with Camera(size=(322, 242), hflip=hflip, vflip=vflip).borrow() as capture:
         for plane, expected in zip(capture.frame, noise(0, 322, 242), strict=True):
             np.testing.assert_array_equal(plane, expected[:: -1 if vflip else 1, :: -1 if hflip else 1])
+    assert isinstance(capture.frame, LimitedRangeYUV420) == (model == "webcam")
     assert all((plane == JUNK).all() for plane in capture.frame)
 
 
@@ -81,7 +84,7 @@ def test_sensor_mode_has_the_full_view_unless_speed_is_asked_for(board, caplog, 
 def test_options_become_controls(board, options, controls):
     board.sensors[0].model = "imx708"
     next_time(Camera(**options), board)
-    assert board.camera.controls == {"FrameDurationLimits": (33_333, 33_333)} | controls
+    assert board.camera.controls == {"FrameDurationLimits": (33_333, 33_333), "AfMode": 2} | controls
 
 
 @pytest.mark.parametrize(
@@ -105,19 +108,51 @@ def test_impossible_options_are_refused_at_once(options):
 
 
 @pytest.mark.parametrize(
-    ("sensor", "options", "message"),
+    ("model", "options", "controls", "note"),
     [
-        (Sensor(), {"focus": "auto"}, "no focus control"),
-        (Sensor(), {"gain": 50}, "gain of 50: use 1.0 to 10.67"),
-        (Sensor("imx708"), {"focus": 40.0}, "focus of 40: use 0.0 to 32"),
-        (Sensor("webcam"), {"gain": 2}, "no gain control"),
-        (Sensor("webcam", usb_formats=("MJPEG",)), {}, "gives MJPEG"),
+        ("imx219", {"focus": "auto"}, {}, ""),
+        ("imx219", {"focus": 2.0}, {}, "no focus control"),
+        ("imx219", {"gain": 50}, {"AnalogueGain": 10.666667}, "gain of 50: using the nearest, 10.67"),
+        ("imx708", {"gain": 1}, {"AnalogueGain": 1.1228070, "AfMode": 2}, "gain of 1: using the nearest, 1.12"),
+        ("imx708", {"gain": 1.12}, {"AnalogueGain": 1.1228070, "AfMode": 2}, ""),
+        ("imx708", {"focus": 40.0}, {"AfMode": 0, "LensPosition": 32}, "focus of 40: using the nearest, 32"),
+        ("webcam", {"gain": 2}, {}, "no gain control"),
     ],
 )
-def test_what_this_camera_cannot_do_is_final_and_frees_it(board, sensor, options, message):
-    board.sensors[0] = sensor
-    with pytest.raises(SourceError, match=message) as raised:
-        next_time(Camera(**options), board)
+def test_a_control_that_this_camera_lacks_becomes_the_nearest(board, caplog, model, options, controls, note):
+    board.sensors[0].model = model
+    next_time(Camera(**options), board)
+    board.camera.controls.pop("FrameDurationLimits", None)
+    assert board.camera.controls == pytest.approx(controls)
+    assert note in caplog.text if note else not caplog.text
+
+
+def test_a_module_3_starts_with_little_contiguous_memory(board):
+    board.sensors[0].model, board.cma_bytes = "imx708", 20e6
+    next_time(Camera(), board)
+    assert board.camera.mode["size"] == (2304, 1296)
+
+
+@pytest.mark.parametrize("own_file", [None, "/etc/mine.yaml"])
+def test_a_pi_5_that_was_taken_for_a_pi_4_on_import_finds_its_camera(board, monkeypatch, own_file):
+    real_import = builtins.__import__
+
+    def early_import(name, *arguments, **keywords):
+        if name == "picamera2":
+            fake_picamera2.export_pipeline_file()
+        return real_import(name, *arguments, **keywords)
+
+    board.is_pi_5 = True
+    monkeypatch.setattr(os, "environ", {"LIBCAMERA_RPI_CONFIG_FILE": own_file} if own_file else {})
+    monkeypatch.setattr(builtins, "__import__", early_import)
+    next_time(Camera(), board)
+    assert os.environ.get("LIBCAMERA_RPI_CONFIG_FILE") == own_file
+
+
+def test_a_camera_without_raw_frames_is_final_and_is_freed(board):
+    board.sensors[0] = sensor = Sensor("webcam", usb_formats=("MJPEG",))
+    with pytest.raises(SourceError, match="gives MJPEG") as raised:
+        next_time(Camera(), board)
     assert not isinstance(raised.value, CameraDownError)
     assert not sensor.owner
 
@@ -185,7 +220,7 @@ FAULTS = {
     "sends no frames": lambda board, on: setattr(board.sensors[0], "silent", on),
     "usermod": lambda board, on: setattr(board, "heap_error", PermissionError() if on else None),
     "needs /dev/dma_heap": lambda board, on: setattr(board, "heap_error", RuntimeError("no heap") if on else None),
-    "Cannot allocate memory": lambda board, on: setattr(board, "heap_exhausted", on),
+    "Cannot allocate memory.*cma-128": lambda board, on: setattr(board, "heap_exhausted", on),
 }
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edgetrack.sources import footage, images
+from edgetrack.sources import footage, image_files
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.images import IMAGE_SUFFIXES, Images, list_images
 
@@ -75,7 +75,7 @@ def test_each_format_plays_up_to_the_size_limit(tmp_path, monkeypatch, suffix):
     ids=["empty", "text", "cut header", "cut jpeg", "cut png", "other size", "huge"],
 )
 def test_a_bad_image_is_named_after_the_good_ones_have_played(tmp_path, monkeypatch, data, message):
-    monkeypatch.setattr(images, "MAX_IMAGE_BYTES", 4999)
+    monkeypatch.setattr(image_files, "MAX_IMAGE_BYTES", 4999)
     (tmp_path / "1.jpg").write_bytes(encoded(".jpg"))
     (tmp_path / "2.jpg").write_bytes(data)
     captures = play(Images(tmp_path))

@@ -20,6 +20,7 @@ from edgetrack.pipeline.replay import open_replay
 from edgetrack.sources import stream
 from edgetrack.sources.base import CameraDownError, SourceError
 from edgetrack.sources.camera import FramePendingError
+from edgetrack.system.urls import public_name
 
 cv2 = pytest.importorskip("cv2")
 
@@ -186,7 +187,7 @@ def test_a_file_on_a_web_server_is_not_played_as_if_live(tmp_path):
     ],
 )
 def test_only_the_host_is_public(address, name):
-    assert stream.public_name(address) == name
+    assert public_name(address) == name
 
 
 @pytest.mark.parametrize(
@@ -200,8 +201,24 @@ def test_a_mistyped_url_is_refused_without_its_password(monkeypatch, address):
     assert "secret" not in str(refusal.value)
 
 
-@pytest.mark.parametrize(("address", "arguments"), [("usb:2", (2,)), ("/dev/video2", ("/dev/video2", cv2.CAP_V4L2))])
-def test_a_usb_camera_gives_its_newest_frame_once_and_is_reopened(monkeypatch, address, arguments):
+@pytest.fixture
+def nodes(monkeypatch, tmp_path):
+    """A Pi's: a ribbon camera, two USB cameras with a metadata node each, and a codec."""
+    for number, bus, index in (0, "platform", 0), (2, "usb", 0), (3, "usb", 1), (10, "platform", 0), (11, "usb", 0):
+        (tmp_path / f"video{number}/device").mkdir(parents=True)
+        (tmp_path / f"video{number}/device/subsystem").symlink_to(f"../../bus/{bus}")
+        (tmp_path / f"video{number}/index").write_text(f"{index}\n")
+    monkeypatch.setattr(stream, "VIDEO_NODES", tmp_path)
+
+
+def test_usb_numbers_count_only_usb_cameras(nodes):
+    assert [stream.usb_device(number) for number in (0, 1)] == ["/dev/video2", "/dev/video11"]
+    with pytest.raises(CameraDownError, match=r"no USB camera usb:2.*2 are connected"):
+        stream.usb_device(2)
+
+
+@pytest.mark.parametrize("address", ["usb:0", "/dev/video2"])
+def test_a_usb_camera_gives_its_newest_frame_once_and_is_reopened(monkeypatch, nodes, address):
     levels, opened, properties = queue.Queue(), [], {}
 
     class Device:
@@ -239,8 +256,13 @@ def test_a_usb_camera_gives_its_newest_frame_once_and_is_reopened(monkeypatch, a
         source.borrow()
     assert str(after(None)) == f"{address} sends no frames"
     assert after(4).frame[0, 0, 0] == 4
-    assert [entry for entry in opened if entry != "reading"] == [arguments] * 2
-    assert properties == {cv2.CAP_PROP_FRAME_WIDTH: 320, cv2.CAP_PROP_FRAME_HEIGHT: 240, cv2.CAP_PROP_FPS: 15}
+    assert [entry for entry in opened if entry != "reading"] == [("/dev/video2", cv2.CAP_V4L2)] * 2
+    assert list(properties.items()) == [  # The sizes and rates on offer depend on the format.
+        (cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG")),
+        (cv2.CAP_PROP_FRAME_WIDTH, 320),
+        (cv2.CAP_PROP_FRAME_HEIGHT, 240),
+        (cv2.CAP_PROP_FPS, 15),
+    ]
     source.close()
     levels.put(None)
     assert outcome(source) is None

@@ -6,7 +6,8 @@
 
 Rows are padded with junk, a released buffer is overwritten, a timed-out capture stays queued and takes the
 next frame, a failed open leaks as the real one does, and unknown keys and controls are refused. Frames come
-as fast as they are asked for, unless `board.paced` is set.
+as fast as they are asked for, unless `board.paced` is set. Scenes are in the full range, and arrive in the limited
+one unless sYCC is asked for. Buffers come out of `board.cma_bytes`. YUYV cannot be reshaped, as before 0.3.26.
 """
 
 import os
@@ -117,6 +118,8 @@ class Board:
     missing_camera_error: type = RuntimeError  # IndexError up to picamera2 0.3.36
     heap_error: Exception | None = None
     heap_exhausted: bool = False
+    cma_bytes: float = float("inf")
+    is_pi_5: bool = False
     camera: object = None  # the last Picamera2 opened
     opens: int = 0
     leaks: int = 0  # descriptors that the real library would have lost
@@ -131,7 +134,21 @@ class Transform:
     vflip: bool = False
 
 
-class DmaAllocator:
+class ColorSpace:
+    Sycc, Smpte170m = staticmethod(lambda: "full"), staticmethod(lambda: "limited")
+
+
+class Allocator:
+    def allocate(self, length, count):
+        pass
+
+
+class DmaAllocator(Allocator):
+    def allocate(self, length, count):
+        if board.heap_exhausted or length * count > board.cma_bytes:
+            raise OSError(12, os.strerror(12))
+        self.mapped_buffers = {slot: np.full(length, JUNK, np.uint8) for slot in range(count)}
+
     def __init__(self):
         self.mapped_buffers = {}
         if board.heap_error:
@@ -173,14 +190,16 @@ class Request:
 class MappedArray:
     def __init__(self, request, stream, reshape=True, write=True):
         assert stream == "main"
-        self._request, self._write = request, write
+        self._request, self._reshape, self._write = request, reshape, write
 
     def __enter__(self):
         self._request.check_held()
         camera = self._request.camera
         stream = camera.config["main"]
         height, stride = stream["size"][1], stream["stride"]
-        shape = {"YUV420": (height * 3 // 2, stride), "YUYV": (height, stride // 2, 2)}[stream["format"]]
+        if self._reshape and stream["format"] != "YUV420":
+            raise RuntimeError(f"Format {stream['format']} not supported")
+        shape = (height * 3 // 2, stride) if self._reshape else -1
         self.array = camera.allocator.mapped_buffers[self._request.slot].reshape(shape)
         self.array.flags.writeable = self._write
         return self
@@ -188,6 +207,17 @@ class MappedArray:
     def __exit__(self, *_):
         self._request.check_held()
         del self.array
+
+
+def log_error(text):
+    if "FATAL" not in os.environ.get("LIBCAMERA_LOG_LEVELS", "") and "LIBCAMERA_LOG_FILE" in os.environ:
+        with open(os.environ["LIBCAMERA_LOG_FILE"], "a") as file:
+            print("[0:04:43.174473750] [1272] ERROR", text, file=file)
+
+
+def export_pipeline_file():
+    """What importing picamera2 does on a Pi 4, and on a Pi 5 whose pispbe is not ready."""
+    os.environ.setdefault("LIBCAMERA_RPI_CONFIG_FILE", "/usr/share/libcamera/pipeline/rpi/vc4/rpi_apps.yaml")
 
 
 class Picamera2:
@@ -198,6 +228,9 @@ class Picamera2:
         manager = Picamera2._cm
         if manager._cms is None:  # The scan is kept until a camera is closed.
             manager._cms = SimpleNamespace(cameras=list(board.sensors))
+            if board.is_pi_5 and "/vc4/" in os.environ.get("LIBCAMERA_RPI_CONFIG_FILE", ""):
+                manager._cms.cameras = []
+                log_error('RPI pisp.cpp:1632 Unexpected target reported: expected "pisp", got bcm2835')
         cameras = [
             {"Model": sensor.model, "Id": f"/base/{'usb' if sensor.usb else 'i2c'}@{number}", "Num": number}
             for number, sensor in enumerate(manager._cms.cameras)
@@ -232,6 +265,8 @@ class Picamera2:
         if self.sensor.usb:
             return [{"format": name} for name in self.sensor.usb_formats]
         self.config = None  # Reading them reconfigures the camera.
+        for mode in MODES[self.sensor.model]:
+            self.allocator.allocate(mode["size"][0] * mode["size"][1] * mode["bit_depth"] // 8, 4)
         return MODES[self.sensor.model]
 
     @property
@@ -246,10 +281,21 @@ class Picamera2:
         }
         if self.sensor.model == "imx708":
             controls |= {"AfMode": (0, 2, 0), "LensPosition": (0.0, 32.0, 1.0)}
+            controls["AnalogueGain"] = (1.1228070259094238, 16.0, None)
         return controls
 
     def create_video_configuration(
-        self, main, *, raw=(), sensor=(), transform=None, buffer_count=6, queue=True, display="main", encode="main"
+        self,
+        main,
+        *,
+        raw=(),
+        sensor=(),
+        transform=None,
+        buffer_count=6,
+        queue=True,
+        display="main",
+        encode="main",
+        colour_space=None,
     ):
         if set(main) - {"format", "size"}:
             raise ValueError(f"Bad key in {main}")
@@ -260,6 +306,7 @@ class Picamera2:
             "transform": transform or Transform(),
             "buffer_count": buffer_count,
             "queue": queue,
+            "colour_space": colour_space or ColorSpace.Smpte170m(),
         }
 
     def configure(self, config):
@@ -267,8 +314,6 @@ class Picamera2:
             raise RuntimeError("Camera must be stopped before configuring")
         if set(config["sensor"]) - {"output_size", "bit_depth"}:
             raise RuntimeError("Unexpected keys in sensor configuration")
-        if board.heap_exhausted:
-            raise OSError(12, os.strerror(12))
         stream = config["main"]
         if self.sensor.usb:
             formats = self.sensor.usb_formats
@@ -285,9 +330,7 @@ class Picamera2:
         planar = stream["format"] == "YUV420"
         stream["stride"] = (width * (1 if planar else 2) // 128 + 1) * 128
         length = stream["stride"] * (height * 3 // 2 if planar else height)
-        self.allocator.mapped_buffers = {
-            slot: np.full(length, JUNK, np.uint8) for slot in range(config["buffer_count"])
-        }
+        self.allocator.allocate(length, config["buffer_count"])
         self.config, self.controls = config, {}
 
     def camera_configuration(self):
@@ -345,6 +388,9 @@ class Picamera2:
         self.sensor.frames += 1
         grey = np.broadcast_to(np.uint8(128), (height // 2, width // 2))
         planes = picture if isinstance(picture, tuple) else (picture, grey, grey)
+        # A USB camera reports the colour space that was asked for too. Its scene is taken as it is.
+        if self.config["colour_space"] == "limited" and not self.sensor.usb:
+            planes = [16 + plane * (levels / 255) for plane, levels in zip(planes, (219, 224, 224), strict=True)]
         y, u, v = (plane[:: -1 if flips.vflip else 1, :: -1 if flips.hflip else 1] for plane in planes)
         buffer = self.allocator.mapped_buffers[slot]
         if stream["format"] == "YUV420":
@@ -376,8 +422,12 @@ def install(monkeypatch=None, **settings):
     Picamera2._cm._cms = None
     contents = {
         "picamera2": {"Picamera2": Picamera2, "MappedArray": MappedArray},
-        "picamera2.allocators": {"DmaAllocator": DmaAllocator},
-        "libcamera": {"Transform": Transform, "CameraManager": SimpleNamespace(singleton=lambda: Picamera2._cm._cms)},
+        "picamera2.allocators": {"Allocator": Allocator, "DmaAllocator": DmaAllocator},
+        "libcamera": {
+            "Transform": Transform,
+            "ColorSpace": ColorSpace,
+            "CameraManager": SimpleNamespace(singleton=lambda: Picamera2._cm._cms),
+        },
     }
     for name, members in contents.items():
         module = ModuleType(name)

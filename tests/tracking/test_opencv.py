@@ -1,5 +1,6 @@
 """One program, run on OpenCV's trackers and on edgetrack's."""
 
+import copy
 import subprocess
 import sys
 
@@ -68,3 +69,26 @@ def test_it_does_not_load_opencv():
         "tracker.init(frame, (8, 8, 20, 20)); tracker.update(frame); sys.exit('cv2' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("method", edgetrack.METHODS)
+def test_a_fourth_channel_is_ignored(method):
+    picture = np.random.default_rng(0).integers(0, 256, (30, 40, 4), np.uint8).repeat(4, 0).repeat(4, 1)
+    boxes = []
+    for frame in picture, picture[..., :3].copy():
+        tracker = edgetrack.Tracker_create(method=method)
+        tracker.init(frame, (60, 40, 40, 40))
+        boxes.append([(tracker.update(np.roll(frame, n, 1)), tracker.getTrackingScore()) for n in range(8)])
+    assert boxes[0] == boxes[1]
+
+
+@pytest.mark.parametrize("make", [edgetrack.Tracker, edgetrack.Tracker_create])
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_only_a_tracker_that_has_not_started_can_be_copied(make, duplicate):
+    original = make()
+    started = duplicate(original)
+    started.init(np.zeros((48, 64), np.uint8), (8, 8, 16, 16))
+    with pytest.raises(RuntimeError, match="no target"):
+        original.update(np.zeros((48, 64), np.uint8))
+    with pytest.raises(TypeError, match="cannot be copied"):
+        duplicate(started)

@@ -226,7 +226,7 @@ BAD_FRAMES = [
     (FRAMES[0].tolist()[0], TypeError, "got list"),
     (tuple(as_yuv(FRAMES[0])), TypeError, "got tuple"),
     (FRAMES[0].astype(np.float32), TypeError, "dtype float32"),
-    (np.zeros((240, 320, 4), np.uint8), ValueError, "BGR"),
+    (np.zeros((240, 320, 5), np.uint8), ValueError, "BGR"),
     (np.zeros(320, np.uint8), ValueError, "got shape"),
     (np.zeros((0, 320), np.uint8), ValueError, "320x0"),
     (edgetrack.YUV420(*FRAMES[0].transpose(2, 0, 1)), ValueError, "half the size"),

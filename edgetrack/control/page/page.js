@@ -191,7 +191,7 @@ $("#file").onchange = ({ target: input }) =>
     const [file] = input.files;
     try {
       // The server would hang up on a larger one before the browser reads its answer.
-      if (file.size >= 2 ** 18) throw new Error(`the file ${file.name} is too large to be a saved target`);
+      if (file.size >= input.dataset.limit) throw new Error(`the file ${file.name} is too large to be a saved target`);
       await api("POST", "targets", file);
     } finally {
       input.value = "";

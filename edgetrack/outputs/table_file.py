@@ -1,0 +1,159 @@
+"""The file under a CSV table. It holds whole rows, whatever a power cut, logrotate or an editor has done to it."""
+
+import contextlib
+import errno
+import io
+import logging
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from edgetrack.outputs.base import OutputError
+from edgetrack.outputs.new_file import DISK_RESERVE_BYTES, already_exists
+from edgetrack.tracking.private_files import unused_name
+
+log = logging.getLogger(__name__)
+
+Existing: TypeAlias = Literal["refuse", "overwrite", "append"]
+
+HEADER = b"frame,time,id,state,x,y,w,h,confidence\n"
+STANDARD_OUTPUT = Path("-")
+_ROW_START = re.compile(rb"\d+,[-.\d]+,\d+,(tracking|lost),")
+_WHOLE_ROW = re.compile(_ROW_START.pattern + rb"([-.\d]+,){4}\d\.\d{3}")
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_CHUNK_BYTES = 2**16
+
+
+class TableFile:
+    """It is not touched before the first rows, so a run that fails to start leaves nothing behind.
+
+    A `live` table follows its name when the file is moved or deleted, and leaves room on the disk. When it reaches
+    `limit` bytes it becomes NAME.older.csv, in place of the last one, and starts anew.
+    """
+
+    def __init__(self, path: Path, existing: Existing, live: bool, limit: int | None, may_wait: bool) -> None:
+        self._path, self._live, self._limit, self._may_wait = path, live, limit, may_wait
+        self._is_pipe = path == STANDARD_OUTPUT or (os.path.exists(path) and not os.path.isfile(path))
+        self._flags = {"refuse": os.O_EXCL, "overwrite": os.O_TRUNC, "append": 0}[existing]
+        if existing == "refuse" and os.path.lexists(path) and not self._is_pipe:
+            raise already_exists(path)
+        if may_wait and (os.path.isdir(path) or not os.access(path.parent, os.X_OK)):
+            raise OutputError(f"cannot write {path}", "name a file in a folder that exists")
+        self._file: io.FileIO | None = None
+        self._line_end = b"\n"
+
+    def write(self, rows: list[bytes]) -> None:
+        """Raise OSError if they cannot be written, and leave no part of a row."""
+        if self._is_pipe:
+            self._write_to_pipe(rows)
+            return
+        if self._file and self._live and not _still_named(self._file, self._path):
+            self.close()
+        file = self._file or self._open()
+        data = b"".join(rows).replace(b"\n", self._line_end)
+        size = file.seek(0, os.SEEK_END)
+        if self._limit and size > len(HEADER) and size + len(data) > self._limit:
+            self._rotate(size > self._limit)
+            file, size, data = self._open(), 0, b"".join(rows)
+        if self._live:
+            _check_room(self._path)
+        _write_all_or_nothing(file, data if size else HEADER.replace(b"\n", self._line_end) + data)
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            file.close()
+
+    def _write_to_pipe(self, rows: list[bytes]) -> None:
+        if self._file is None:
+            if self._path == STANDARD_OUTPUT:
+                self._file = io.FileIO(os.dup(sys.stdout.fileno()), "w")
+            else:
+                self._file = io.FileIO(os.open(self._path, os.O_WRONLY | os.O_NONBLOCK * (not self._may_wait)), "w")
+            rows = [HEADER, *rows]
+        try:
+            for data in [b"".join(rows)] if self._may_wait else rows:  # A pipe takes a short write whole or not at all.
+                _write_all_or_nothing(self._file, data)
+        except BrokenPipeError:
+            self.close()
+            raise
+
+    def _open(self) -> io.FileIO:
+        file = io.FileIO(os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT | self._flags, 0o666), "a+")
+        try:
+            self._line_end = _mend(file)
+        except OSError:
+            file.close()
+            raise
+        self._file, self._flags = file, 0
+        return file
+
+    def _rotate(self, is_oversized: bool) -> None:
+        """A table that grew without this limit may hold months of rows, so nothing ever replaces it."""
+        path = self._path.resolve()
+        older = path.with_stem(f"{path.stem}.older")
+        if is_oversized or not _is_replaceable(older):
+            older = unused_name(path.with_stem(f"{path.stem}.kept"))
+        path.replace(older)
+        self.close()
+        log.info("%s has reached its limit, and is now %s", self._path, older)
+
+
+def _still_named(file: io.FileIO, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except FileNotFoundError:
+        return False
+
+
+def _check_room(path: Path) -> None:
+    """The saved targets and the system need the last of a disk more than a table does."""
+    disk = shutil.disk_usage(path)
+    if disk.free < min(DISK_RESERVE_BYTES, disk.total // 10):
+        raise OSError(errno.ENOSPC, "the disk is nearly full")
+
+
+def _begins_table(head: bytes) -> bool:
+    """Zeros stand where a power cut came before the data. logrotate may leave rows without a header."""
+    line = head.removeprefix(_BYTE_ORDER_MARK).strip(b"\0").partition(b"\n")[0].rstrip(b"\r").replace(b'"', b"")
+    return HEADER.startswith(line.partition(b"\0")[0]) or bool(_ROW_START.match(line))
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not os.path.isfile(path):
+        return not os.path.lexists(path)
+    with path.open("rb") as file:
+        return _begins_table(file.read(_CHUNK_BYTES))
+
+
+def _mend(file: io.FileIO) -> bytes:
+    """Take off the zeros and the half row that a power cut may have left, and return the file's line end."""
+    descriptor = file.fileno()
+    if not _begins_table(os.pread(descriptor, _CHUNK_BYTES, 0)):
+        raise OSError(errno.EEXIST, "it is not a table that edgetrack wrote")
+    end, tail = file.seek(0, os.SEEK_END), b""
+    while end and not tail:
+        start = max(end - _CHUNK_BYTES, 0)
+        tail = os.pread(descriptor, end - start, start).rstrip(b"\0")
+        end = start + len(tail)
+    tail = os.pread(descriptor, min(end, _CHUNK_BYTES), max(end - _CHUNK_BYTES, 0))
+    line_end, last = b"\r\n" if b"\r\n" in tail else b"\n", tail.rpartition(b"\n")[2]
+    is_whole = _WHOLE_ROW.fullmatch(last)  # Some editors save no line end after the last row.
+    file.truncate(end if is_whole else end - len(last))
+    if is_whole:
+        file.write(line_end)
+    return line_end
+
+
+def _write_all_or_nothing(file: io.FileIO, data: bytes) -> None:
+    written = 0
+    try:
+        while written < len(data):
+            written += os.write(file.fileno(), data[written:])
+    except OSError:
+        with contextlib.suppress(OSError):  # A pipe cannot take anything back.
+            file.truncate(file.seek(0, os.SEEK_END) - written)
+        raise

@@ -1,0 +1,1 @@
+from service_support import board, receiver, systemd  # noqa: F401
