@@ -30,6 +30,7 @@ cdef struct Window:
     int width, height
     int stride  # in bytes. Rows are padded, and a vector may be read from any pixel
     uint8_t* pixels
+    coord single_rows_from  # a step from which the nearest frame row will do, as that halves the reading; or zero
     # Scratch, with two taps for each column:
     Py_ssize_t* tap_offsets
     uint8_t* tap_shares
@@ -63,6 +64,19 @@ cdef inline Taps _taps(coord start, coord step, int index, int size) noexcept no
     return Taps(first, min(first + 1, size - 1), clamp(((position & (PIXEL - 1)) + 256) >> 9, 1, WHOLE_SHARE - 1))
 
 
+cdef inline bint reads_single_rows(const Window* window, const Placement* place) noexcept nogil:
+    return 0 < window.single_rows_from <= place.step_y
+
+
+cdef inline int nearest_row(const Placement* place, int y, int height) noexcept nogil:
+    return clamp((place.top + place.step_y * y + place.step_y // 2) >> 16, 0, height - 1)
+
+
+cdef inline Taps _row_taps(const Plane* plane, const Placement* place, int y, bint single) noexcept nogil:
+    cdef int row = nearest_row(place, y, plane.height)
+    return Taps(row, row, 0) if single else _taps(place.top, place.step_y, y, plane.height)
+
+
 cdef inline int _plan_runs(const Plane* plane, Window* window) noexcept nogil:
     """Return the number of runs, or zero if this plane's rows cannot be read 16 bytes at a time."""
     cdef Py_ssize_t last_source = (plane.width - 1) * plane.pixel_stride - 15
@@ -84,7 +98,7 @@ cdef inline int _plan_runs(const Plane* plane, Window* window) noexcept nogil:
 
 
 cdef inline void _gather_taps(
-    const Plane* plane, Taps rows, const Window* window, int run_count, uint8_t* upper_taps
+    const Plane* plane, Taps rows, const Window* window, int run_count, bint single, uint8_t* upper_taps
 ) noexcept nogil:
     cdef const uint8_t* upper = plane.pixels + rows.first * plane.row_stride
     cdef const uint8_t* lower = plane.pixels + rows.second * plane.row_stride
@@ -96,23 +110,27 @@ cdef inline void _gather_taps(
     for index in range(run_count):
         positions, source, tap = octets_load(runs[index].positions), runs[index].source, runs[index].first_tap
         octets_store(upper_taps + tap, octets_pick(octets_load(upper + source), positions))
-        octets_store(lower_taps + tap, octets_pick(octets_load(lower + source), positions))
+        if not single:
+            octets_store(lower_taps + tap, octets_pick(octets_load(lower + source), positions))
     if run_count == 0:
         for tap in range(2 * window.width):
             source = offsets[tap]
             upper_taps[tap], lower_taps[tap] = upper[source], lower[source]
 
 
-cdef inline void _blend_taps(const Window* window, const uint8_t* upper_taps, int share, uint8_t* row) noexcept nogil:
+cdef inline void _blend_taps(
+    const Window* window, const uint8_t* upper_taps, int share, bint single, uint8_t* row
+) noexcept nogil:
     cdef const uint8_t* lower_taps = upper_taps + 2 * window.stride + LANES
     cdef const uint8_t* shares = window.tap_shares
     cdef lanes down = lanes_all(share * (32768 // WHOLE_SHARE)), to_pixel = lanes_all(32768 // WHOLE_SHARE)
-    cdef lanes upper, lower
+    cdef lanes upper
     cdef Py_ssize_t x
     for x in range(0, window.width, 16):
         upper = lanes_mix_pairs(upper_taps + 2 * x, shares + 2 * x)
-        lower = lanes_mix_pairs(lower_taps + 2 * x, shares + 2 * x)
-        octets_store(row + x, lanes_narrow(lanes_scale(lanes_blend(upper, lower, down), to_pixel)))
+        if not single:
+            upper = lanes_blend(upper, lanes_mix_pairs(lower_taps + 2 * x, shares + 2 * x), down)
+        octets_store(row + x, lanes_narrow(lanes_scale(upper, to_pixel)))
 
 
 cdef inline void resample(const Plane* plane, const Placement* place, Window* window) noexcept nogil:
@@ -127,20 +145,22 @@ cdef inline void resample(const Plane* plane, const Placement* place, Window* wi
         window.tap_shares[2 * x + 1] = taps.share
     cdef Py_ssize_t first = window.tap_offsets[0], last = window.tap_offsets[2 * window.width - 1]
     cdef int fetched = -1
+    cdef bint single = reads_single_rows(window, place)
     run_count = _plan_runs(plane, window)
     # Blending runs a row behind, because reading bytes straight after overlapping writes stalls a CPU.
     for y in range(-ROWS_AHEAD, window.height + 1):
         if y + ROWS_AHEAD < window.height:
-            taps = _taps(place.top, place.step_y, y + ROWS_AHEAD, plane.height)
+            taps = _row_taps(plane, place, y + ROWS_AHEAD, single)
             for x in range(max(taps.first, fetched + 1), taps.second + 1):
                 prefetch_row(plane, x, first, last)
             fetched = taps.second
-        taps = _taps(place.top, place.step_y, y, plane.height)
+        taps = _row_taps(plane, place, y, single)
         if 0 <= y < window.height:
-            _gather_taps(plane, taps, window, run_count, window.gathered + (y & 1) * buffer_size)
+            _gather_taps(plane, taps, window, run_count, single, window.gathered + (y & 1) * buffer_size)
         if y > 0:
             _blend_taps(
-                window, window.gathered + (~y & 1) * buffer_size, share, window.pixels + (y - 1) * window.stride
+                window, window.gathered + (~y & 1) * buffer_size, share, single,
+                window.pixels + (y - 1) * window.stride,
             )
         share = taps.share
 

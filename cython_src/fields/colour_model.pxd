@@ -9,7 +9,7 @@ from common.fixed cimport PIXEL, UNIT, clamp, coord, square_root
 from common.frame cimport BGR, GREY, ROWS_AHEAD, Frame, Plane, prefetch_row
 from common.histogram cimport Histogram, TileLookup
 from common.vector cimport *
-from common.window cimport Placement, Window
+from common.window cimport Placement, Window, nearest_row, reads_single_rows
 from fields.geometry cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Geometry, Point
 from fields.lighting cimport Compensation, compensated_chroma, to_chroma
 from fields.pace cimport AT_ONCE, paced
@@ -60,7 +60,7 @@ cdef inline ColourModel* reserve_colour_model(
     colour_model.tone_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     colour_model.colour_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     colour_model.columns = <Py_ssize_t*>reserve(arena, stride * sizeof(Py_ssize_t))
-    colour_model.samples = <uint8_t*>reserve(arena, 3 * stride * height)
+    colour_model.samples = <uint8_t*>reserve(arena, 3 * stride * (height + 1) // 2)
     histogram.tone = TileLookup(tone_table, colour_model.tone_rows)
     histogram.colour = TileLookup(&colour_model.table[0], colour_model.colour_rows)
     return colour_model
@@ -70,24 +70,39 @@ cdef inline int _pixel_under(coord start, coord step, int tile, int halved, int 
     return clamp((start + step * (2 * tile + 2)) >> (16 + halved), 0, size - 1)
 
 
-cdef inline void _sample_plane(
-    const Plane* plane, const Placement* place, int halved, bint uncached, int width, int height,
-    Py_ssize_t* columns, uint8_t* samples,
+cdef inline int _row_under(const Placement* place, const Window* window, int pair, int halved, int size) noexcept nogil:
+    """Between two rows of tiles. Where the frame's rows are skipped, it is by turns one that was read on either side."""
+    if halved or not reads_single_rows(window, place):
+        return clamp((place.top + place.step_y * (4 * pair + 3)) >> (16 + halved), 0, size - 1)
+    return nearest_row(place, 4 * pair + 2 + (pair & 1), size)
+
+
+cdef inline void _sample_planes(
+    ColourModel* colour_model, const Frame* frame, const Placement* place, const Window* window, int first, int count
 ) noexcept nogil:
-    """The nearest pixel will do, since colour changes slowly."""
-    cdef int y, ahead
-    cdef Py_ssize_t x
-    cdef const uint8_t* source
+    """Colour changes slowly, so the nearest pixel will do, for two rows of tiles. The planes have equal strides."""
+    cdef const Plane* planes = &frame.planes[first]
+    cdef int width = window.width // 2 - 1, stride = whole_vectors(width), halved = frame.format != BGR, y, plane
+    # A BGR frame's planes share their rows, and resampling has read them unless it skipped some.
+    cdef bint uncached = halved or (place.step_y > 2 * PIXEL and not reads_single_rows(window, place))
+    cdef Py_ssize_t* columns = colour_model.columns
+    cdef uint8_t* samples = colour_model.samples + first * stride
+    cdef const uint8_t* sources[3]
+    cdef Py_ssize_t x, column, row
     for x in range(width):
-        columns[x] = _pixel_under(place.left, place.step_x, x, halved, plane.width) * plane.pixel_stride
-    for y in range(height):
+        columns[x] = _pixel_under(place.left, place.step_x, x, halved, planes.width) * planes.pixel_stride
+    for y in range(window.height // 4):
         if uncached:
-            ahead = _pixel_under(place.top, place.step_y, y + ROWS_AHEAD, halved, plane.height)
-            prefetch_row(plane, ahead, columns[0], columns[width - 1])
-        source = plane.pixels + plane.row_stride * _pixel_under(place.top, place.step_y, y, halved, plane.height)
-        for x in range(0, width, 2):
-            samples[x], samples[x + 1] = source[columns[x]], source[columns[x + 1]]
-        samples += 3 * whole_vectors(width)
+            row = _row_under(place, window, y + ROWS_AHEAD, halved, planes.height)
+            prefetch_row(planes, row, columns[0], columns[width - 1])
+        row = _row_under(place, window, y, halved, planes.height) * planes.row_stride
+        for plane in range(count):
+            sources[plane] = planes[plane].pixels + row
+        for x in range(width):
+            column = columns[x]
+            for plane in range(count):
+                samples[plane * stride + x] = sources[plane][column]
+        samples += 3 * stride
 
 
 cdef inline lanes _chroma_level(lanes chroma) noexcept nogil:
@@ -127,18 +142,13 @@ cdef inline void classify_tiles(
     cdef lanes brightness, tone, colour
     cdef uint8_t ones[2 * LANES]
     cdef const uint8_t* pixels
-    cdef uint8_t* samples
-    cdef int x, y, plane
-    cdef bint uncached
+    cdef int x, y
     memset(ones, 1, sizeof(ones))
-    if coloured:
-        for plane in range(0 if from_bgr else 1, 3):
-            samples = colour_model.samples + plane * stride
-            # A BGR frame's planes share their rows, and resampling has read them all unless it skipped some.
-            uncached = not from_bgr or (plane == 0 and place.step_y > 2 * PIXEL)
-            _sample_plane(
-                &frame.planes[plane], place, not from_bgr, uncached, width, height, colour_model.columns, samples
-            )
+    if coloured and from_bgr:
+        _sample_planes(colour_model, frame, place, window, 0, 3)
+    elif coloured:
+        _sample_planes(colour_model, frame, place, window, 1, 1)
+        _sample_planes(colour_model, frame, place, window, 2, 1)
     for y in range(height):
         pixels = window.pixels + (2 * y + 1) * window.stride + 1
         for x in range(0, width, 16):
@@ -150,7 +160,7 @@ cdef inline void classify_tiles(
             colour = lanes_mul(lanes_shift_right(brightness, 7), lanes_all(CHROMAS))
             if coloured:
                 colour = lanes_add(colour, _sampled_offset(
-                    compensation, colour_model.samples + 3 * y * stride + x, stride, from_bgr,
+                    compensation, colour_model.samples + 3 * (y >> 1) * stride + x, stride, from_bgr,
                     lanes_shift_right(brightness, 2),
                 ))
             lanes_store(colour_model.colour_rows + y * stride + x, _table_row(colour, CHROMAS // 2))

@@ -89,8 +89,12 @@ cdef inline Observation _look_around(State* state, CentreBox expected, CentreBox
 cdef inline void _take_keyframe(State* state, CentreBox box) noexcept nogil:
     cdef int slot = next_slot(state.keyframes)
     cdef Track track = Track(box.x, box.y, box.width, box.height, 0, 0, 0, False)
-    choose_sampling(state, box)
-    store_keyframe(state.keyframes, state.frame, &track, slot)
+    # The picture is only for a saved target, which gains nothing from a new one three times a second.
+    if slot > 1 or state.keyframes.count % 16 == 1:
+        choose_sampling(state, box)
+        store_keyframe(state.keyframes, state.frame, &track, slot)
+    else:
+        state.keyframes.count += 1
     add_reference(state.verifier, state.frame, &state.lighting.compensation, box, slot)
     state.model.keyframe_box = box
     write_snapshot(&state.model.snapshots, VERIFIED_SLOT)

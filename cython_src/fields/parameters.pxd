@@ -3,6 +3,7 @@
 cdef struct Parameters:
     int longest_aspect
     int search_radius  # percent
+    int single_rows_from  # Q16
     int first_momentum  # Q12
     int prediction_error_weight  # Q12
     int prediction_frames

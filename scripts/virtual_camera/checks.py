@@ -179,9 +179,10 @@ def test_no_camera_is_one_line(start):
     assert process.returncode == 1
 
 
-def test_an_unsupported_option_is_one_line(start):
-    [line] = start("--focus", "auto").process.communicate(timeout=15)[1].splitlines()
-    assert "no focus control" in line
+def test_an_unsupported_option_is_one_line_and_tracking_goes_on(start):
+    run = start("--focus", "2")
+    run.wait_for("tracking")
+    assert "no focus control" in run.process.stderr.readline()
 
 
 @pytest.mark.filterwarnings("ignore:setDaemon")  # picamera2's own

@@ -39,6 +39,8 @@ class Parameters:
     """The filter's longest aspect ratio. A thinner target is stretched."""
     search_radius: Percent = 1.0
     """In filter sides."""
+    single_rows_from: Q16 = 2
+    """Frame rows to a window row, from which it reads the nearest and not two. Memory limits a large target's speed."""
 
     # The motion model.
     first_momentum: Q12 = 0.3662
