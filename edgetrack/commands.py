@@ -8,6 +8,7 @@ from edgetrack.tracking.frames import Box
 MAX_TARGETS = 8
 MAX_ID = 2**16 - 1
 IDS = Range(1, MAX_ID)
+MAX_VIA = 64
 MAX_FRAME_GAP_SECONDS = 0.3
 """Across a longer gap between the frames that a command names, the object is re-detected instead of tracked."""
 

@@ -123,11 +123,13 @@ def _act(server: access.Access, options: argparse.Namespace) -> None:
 
 
 def _described(status: dict[str, Any]) -> str:
-    pace = "paused" if status["paused"] else f"{status['rate']:.1f} frames/s, latency {status['latency'] * 1e3:.1f} ms"
-    lines = [
-        "{}, frame {}, {}x{}, {}".format(status["state"].replace("_", " "), status["frame"], *status["size"], pace)
-    ]
-    for target in status["targets"]:
+    state, targets = status["state"].replace("_", " "), status["targets"]
+    if len(targets) > 1:
+        state = f"tracking {sum(target['state'] == 'tracking' for target in targets)} of {len(targets)}"
+    halt = "ended" if status.get("ended") else "paused"
+    pace = halt if status["paused"] else f"{status['rate']:.1f} frames/s, latency {status['latency'] * 1e3:.1f} ms"
+    lines = ["{}, frame {}, {}x{}, {}".format(state, status["frame"], *status["size"], pace)]
+    for target in targets:
         box = ",".join(f"{number:.0f}" for number in target["box"])
         lines.append(f"{target['id']:3}  {target['state']:8}  box {box:16}  confidence {target['confidence']:.2f}")
     return "\n".join(lines)

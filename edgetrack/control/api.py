@@ -12,24 +12,22 @@ import time
 from collections.abc import Callable
 from http import HTTPStatus
 from importlib import resources
+from pathlib import PurePath
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from edgetrack.commands import IDS, Command, CommandError, UnknownTargetError
-from edgetrack.control.bridge import ControlBridge, UnavailableError
+from edgetrack.control.bridge import ControlBridge, Outcome, UnavailableError
 from edgetrack.control.pictures import Picture
-from edgetrack.tracking.boxes import corners_warning, picked_box
+from edgetrack.tracking.boxes import picked_box
 from edgetrack.tracking.target import MAX_FILE_BYTES, Target
 
 MAX_JSON_BYTES = 2**10
 MAX_VIEWERS = 4
 READS_A_SECOND, CHANGES_A_SECOND, BURST_SECONDS = 100, 10, 3
 _JSON, _BYTES = "application/json", "application/octet-stream"
-_PAGE = {
-    "/": ("index.html", "text/html; charset=utf-8"),
-    "/page.css": ("page.css", "text/css; charset=utf-8"),
-    "/page.js": ("page.js", "text/javascript; charset=utf-8"),
-}
+_PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _SECURITY_HEADERS = [
     ("Cache-Control", "no-store"),
     (
@@ -54,6 +52,7 @@ class Request(NamedTuple):
     id: int | None
     kind: str
     body: bytes
+    query: dict[str, str]
 
 
 class RateLimiter:
@@ -74,17 +73,13 @@ class RateLimiter:
 class Api:
     def __init__(self, bridge: ControlBridge, token: str) -> None:
         self._bridge, self._authorization = bridge, f"Bearer {token}".encode()
-        folder = resources.files(__package__) / "page"
-        self._page = {
-            path: Reply((folder / name).read_bytes().replace(b"{MAX_FILE_BYTES}", b"%d" % MAX_FILE_BYTES), kind)
-            for path, (name, kind) in _PAGE.items()
-        }
+        self._page = _page_files()
         self._reads, self._changes = RateLimiter(READS_A_SECOND), RateLimiter(CHANGES_A_SECOND)
         self._viewers = threading.Semaphore(MAX_VIEWERS)
         self._routes: dict[str, dict[str, Callable[[Request], Reply]]] = {
             "/api/status": {"GET": lambda _: _as_json(bridge.status())},
             "/api/snapshot.jpg": {"GET": lambda _: self._picture(self._snapshot)},
-            "/api/view.jpg": {"GET": lambda _: self._picture(Picture.view)},
+            "/api/view.jpg": {"GET": lambda request: self._picture(Picture.view, request.query.get("viewer"))},
             "/api/hold": {"POST": self._hold},
             "/api/targets": {"POST": self._add, "DELETE": self._drop},
             "/api/targets/ID": {"GET": self._save, "PUT": self._add, "DELETE": self._drop},
@@ -135,14 +130,15 @@ class Api:
             allowed = ", ".join(methods)
             return _error_reply(HTTPStatus.METHOD_NOT_ALLOWED, f"this path takes {allowed}", ("Allow", allowed))
         kind = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
-        return methods[method](Request(_id(numbered[1]) if numbered else None, kind, environ["wsgi.input"].read()))
+        number, query = _id(numbered[1]) if numbered else None, dict(parse_qsl(environ.get("QUERY_STRING", "")))
+        return methods[method](Request(number, kind, environ["wsgi.input"].read(), query))
 
-    def _picture(self, encode: Callable[[Picture], bytes]) -> Reply:
+    def _picture(self, encode: Callable[[Picture], bytes], viewer: str | None = None) -> Reply:
         if not self._viewers.acquire(blocking=False):
             reason = f"{MAX_VIEWERS} others are waiting for a picture"
             return _error_reply(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
         try:
-            picture = self._bridge.picture()
+            picture = self._bridge.picture(viewer)
             return Reply(encode(picture), "image/jpeg", headers=(("Edgetrack-Status", json.dumps(picture.status)),))
         finally:
             self._viewers.release()
@@ -167,12 +163,10 @@ class Api:
                 raise ValueError("box must be four numbers, [x, y, width, height]")
             frame = None if fields.get("frame") is None else _frame(fields["frame"])
             command = Command("add", request.id, picked_box(box), frame)
-        number = self._bridge.command(command)
-        warning = command.box and corners_warning(command.box, self._bridge.frame_size)
-        return _as_json({"id": number, "warning": warning} if warning else {"id": number})
+        return _as_outcome(self._bridge.command(command))
 
     def _drop(self, request: Request) -> Reply:
-        return _as_json({"id": self._bridge.command(Command("drop", request.id))})
+        return _as_outcome(self._bridge.command(Command("drop", request.id)))
 
     def _save(self, request: Request) -> Reply:
         return Reply(self._bridge.target(request.id or 0).to_bytes(), _BYTES)
@@ -180,6 +174,19 @@ class Api:
     def _pause(self, paused: bool) -> Reply:
         self._bridge.pause(paused)
         return _as_json({"paused": paused})
+
+
+def _page_files() -> dict[str, Reply]:
+    files = {}
+    for file in (resources.files(__package__) / "page").iterdir():
+        if kind := _PAGE_TYPES.get(PurePath(file.name).suffix):
+            body = file.read_bytes().replace(b"{MAX_FILE_BYTES}", b"%d" % MAX_FILE_BYTES)
+            files["/" + file.name.removesuffix("index.html")] = Reply(body, f"{kind}; charset=utf-8")
+    return files
+
+
+def _as_outcome(outcome: Outcome) -> Reply:
+    return _as_json(outcome._asdict() if outcome.warning else {"id": outcome.id})
 
 
 def _as_json(value: object) -> Reply:

@@ -1,29 +1,26 @@
 """Pass commands from the server's threads to the frame loop, and pictures back. The loop never waits for them."""
 
 import collections
+import math
 import statistics
-import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from edgetrack.commands import MAX_FRAME_GAP_SECONDS, Command, CommandError
+from edgetrack.control.kept_frames import KeptFrames
 from edgetrack.control.pictures import Picture
 from edgetrack.media.capture import Capture
 from edgetrack.outputs import wire
 from edgetrack.outputs.base import Report
+from edgetrack.tracking.boxes import corners_warning
+from edgetrack.tracking.frames import frame_size
 from edgetrack.tracking.target import Target
 
 TIMEOUT_SECONDS = 8.0
 PICTURE_SECONDS = 0.06
 """The least time between pictures: every second frame of a camera at 30 a second."""
-CATCH_UP_INTERVAL_SECONDS, CATCH_UP_SECONDS = 0.12, 4.0
-"""After a frame is held, later ones are kept at this interval for this long. A box that is drawn on the held frame
-is then tracked through them, to catch up with the present."""
-RECENT_PICTURES, HELD_PICTURES = 36, 4
-CACHE_BYTES = 2**24
-KEEP_SECONDS = 600.0
 _TIMED_FRAMES = 30
 
 _Result = TypeVar("_Result")
@@ -40,6 +37,11 @@ class Targets(Protocol):
 _Job: TypeAlias = Callable[[Targets, Capture | None], Any]
 
 
+class Outcome(NamedTuple):
+    id: int | None
+    warning: str | None
+
+
 class UnavailableError(Exception):
     """There is no frame to be had just now."""
 
@@ -52,16 +54,13 @@ class ControlBridge:
 
     def __init__(self, pausable: bool, paused: bool = False) -> None:
         self.pausable, self.paused = pausable, paused
+        self.ended = self.has_had_page = False
         self._jobs: collections.deque[tuple[_Job, Future[Any]]] = collections.deque()
         self._latest: Report | None = None
         self._timings: collections.deque[tuple[float, float]] = collections.deque(maxlen=_TIMED_FRAMES)
         self._picture_requests: collections.deque[Future[Picture]] = collections.deque()
-        self._last_picture_time = -KEEP_SECONDS
-        self._catch_up_until = 0.0
-        # These two are replaced, never changed, so any thread may read them.
-        self._recent: dict[int, Picture] = {}
-        self._held: dict[int, Picture] = {}
-        self._holding = threading.Lock()
+        self._last_picture_time = -math.inf
+        self._kept = KeptFrames()
 
     def run_pending(self, targets: Targets, capture: Capture | None) -> None:
         for _ in range(len(self._jobs)):
@@ -92,10 +91,6 @@ class ControlBridge:
         while self._picture_requests:
             _fail(self._picture_requests.popleft(), "edgetrack is stopping")
 
-    @property
-    def frame_size(self) -> tuple[int, int]:
-        return self._latest.size if self._latest else (0, 0)
-
     def status(self) -> dict[str, object]:
         report, timings = self._latest, self._timings.copy()
         if report is None:
@@ -110,28 +105,37 @@ class ControlBridge:
             "rate": round((len(timings) - 1) / seconds, 1) if seconds else 0,
             "latency": round(statistics.median(latency for _, latency in timings), 6) if timings else 0,
             "paused": self.paused if self.pausable else None,
+            "ended": self.ended,
             "targets": wire.described_targets(report),
         }
 
-    def picture(self) -> Picture:
-        """Wait for the next frame."""
+    def picture(self, viewer: str | None = None) -> Picture:
+        """Wait for the next frame. A page gives a name of its own choosing as the `viewer`."""
         future: Future[Picture] = Future()
         self._picture_requests.append(future)
-        return _wait_for(future)
+        picture = _wait_for(future)
+        if viewer:
+            self.has_had_page = True
+            self._kept.add_on_screen(viewer, picture, time.monotonic())
+        return picture
 
     def hold(self, number: int) -> None:
-        """Keep a frame that was shown, however many others are viewed after it, and start keeping catch-up frames."""
-        with self._holding:
-            self._held = _cached(self._held, self._shown(number), HELD_PICTURES)
-        self._catch_up_until = time.monotonic() + CATCH_UP_SECONDS
+        self._kept.hold(number, time.monotonic())
 
-    def command(self, command: Command) -> int | None:
-        drawn_on = None if command.frame is None else self._shown(command.frame)
+    def command(self, command: Command) -> Outcome:
+        drawn_on = None if command.frame is None else self._kept.shown(command.frame)
 
-        def apply(targets: Targets, capture: Capture | None) -> int | None:
-            frames = self._catch_up_frames(drawn_on) if drawn_on else []
+        def apply(targets: Targets, capture: Capture | None) -> Outcome:
+            frames = self._kept.chain_from(drawn_on) if drawn_on else []
             via = tuple(picture.number for picture in frames[1:])
-            return targets.apply(command._replace(via=via), capture, [picture.capture for picture in frames])
+            number = targets.apply(command._replace(via=via), capture, [picture.capture for picture in frames])
+            warning = corners_warning(command.box, frame_size(capture.frame)) if command.box and capture else None
+            if frames and capture and capture.time - frames[-1].capture.time > MAX_FRAME_GAP_SECONDS:
+                warning = (
+                    f"that picture is {capture.time - frames[0].capture.time:.0f} seconds old, too old to follow on "
+                    f"from, so target {number} is searched for by its looks: check that it finds the right thing"
+                )
+            return Outcome(number, warning)
 
         return self._run_on_loop(apply)
 
@@ -148,43 +152,25 @@ class ControlBridge:
         self._jobs.append((job, future))
         return _wait_for(future)
 
-    def _shown(self, number: int) -> Picture:
-        picture = self._held.get(number) or self._recent.get(number)
-        if picture is None:
-            raise CommandError(f"frame {number} was not shown, or is no longer kept: take a new picture")
-        return picture
-
-    def _catch_up_frames(self, first: Picture) -> list[Picture]:
-        frames = [first]
-        for picture in self._recent.values():
-            if CATCH_UP_INTERVAL_SECONDS / 2 < picture.capture.time - frames[-1].capture.time <= MAX_FRAME_GAP_SECONDS:
-                frames.append(picture)
-        return frames
-
     def _publish(self, report: Report, now: float) -> None:
         self._latest = report._replace(capture=None)
-        age = now - self._last_picture_time
-        due = (self._picture_requests and age >= PICTURE_SECONDS) or (
-            now < self._catch_up_until and age >= CATCH_UP_INTERVAL_SECONDS
-        )
-        if self._picture_requests and report.capture is None:
+        if report.capture is None:
             while self._picture_requests:
                 _fail(self._picture_requests.popleft(), "the camera is down")
-        elif due and report.capture is not None:
-            picture = Picture(report.frame, report.capture, self.status())
-            self._recent, self._last_picture_time = _cached(self._recent, picture, RECENT_PICTURES), now
+            return
+        is_viewed = self._picture_requests and now - self._last_picture_time >= PICTURE_SECONDS
+        is_catch_up = self._kept.wants_for_catch_up(report.capture.time, now)
+        if not (is_viewed or is_catch_up):
+            return
+        picture = Picture(report.frame, report.capture, self.status())
+        if is_catch_up:
+            self._kept.add_catch_up(picture)
+        if is_viewed:
+            self._kept.add_viewed(picture, now)
+            self._last_picture_time = now
             while self._picture_requests:
                 if (future := self._picture_requests.popleft()).set_running_or_notify_cancel():
                     future.set_result(picture)
-        elif self._recent and age > KEEP_SECONDS:
-            self._recent, self._held = {}, {}
-
-
-def _cached(cache: dict[int, Picture], picture: Picture, most: int) -> dict[int, Picture]:
-    """The cache with this picture as its newest. It keeps to CACHE_BYTES, but always has room for two."""
-    capacity = min(max(CACHE_BYTES // picture.bytes, 2), most)
-    others = [each for each in cache.values() if each.number != picture.number]
-    return {each.number: each for each in [*others, picture][-capacity:]}
 
 
 def _wait_for(future: "Future[_Result]") -> _Result:

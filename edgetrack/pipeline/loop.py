@@ -60,6 +60,7 @@ class Loop:
         self._clock_offset: float | None = None  # With `realtime`: monotonic time minus frame time, in seconds.
         self._down_since: float | None = None
         self._size = (0, 0)
+        self._last: Capture | None = None
         self.frames = 0
         self.tracking_frames = 0
         self.tracker_steps = 0
@@ -73,11 +74,21 @@ class Loop:
                     if capture is None:
                         return
                     self._process(capture)
+                    self._last = None if self._live else capture
                     del capture  # A camera cannot unmap its buffers while a view of one is alive.
             except FramePendingError:
                 continue
             except CameraDownError as error:
                 self._handle_camera_down(error)
+
+    def stay_on_last_frame(self) -> None:
+        """After a clip has ended, go on serving commands and pictures until the pause is lifted or `stop` is set."""
+        remote, capture = self._remote, self._last
+        while remote and capture and remote.paused and not self._stop.is_set():
+            remote.show_paused(
+                self._report(capture, time.monotonic())._replace(frame=self._first_frame + self.frames - 1)
+            )
+            remote.run_pending(self._manager, capture)
 
     def _process(self, capture: Capture) -> None:
         manager, remote = self._manager, self._remote

@@ -1,6 +1,7 @@
 """One run of the tracking command, from its settings to its summary."""
 
 import contextlib
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from edgetrack.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from edgetrack.recording.writer import Recorder
+
+log = logging.getLogger(__name__)
 
 
 class RunSummary(NamedTuple):
@@ -63,8 +66,15 @@ def run(settings: Settings, on_finish: Callable[[RunSummary], None]) -> None:
             except ValueError as error:  # The tracker refused a box.
                 raise SettingsError(str(error)) from error
             seconds = time.monotonic() - began
-        if loop.frames:
-            on_finish(RunSummary(loop, seconds, tracker, outputs.demo_score, outputs.recorder))
+            outputs.finish_results()
+            if loop.frames:
+                on_finish(RunSummary(loop, seconds, tracker, outputs.demo_score, outputs.recorder))
+            # Someone on the page may yet want to save a target. A program that drives the API expects the exit.
+            bridge = outputs.bridge
+            if bridge and bridge.pausable and bridge.has_had_page and not (stop.is_set() or settings.frames):
+                log.info("the clip has ended, and the page stays on its last frame: press Quit there, or Ctrl-C")
+                bridge.paused = bridge.ended = True
+                loop.stay_on_last_frame()
         if isinstance(source, Camera | Stream) and stop.is_set():
             # libcamera's stop waits for its queued frames while it holds the GIL. The kernel frees the camera at once.
             os._exit(0)

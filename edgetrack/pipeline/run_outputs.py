@@ -36,13 +36,19 @@ class RunOutputs(contextlib.ExitStack):
         super().__init__()
         self._notify_socket = notify_socket
         self.in_order: list[Output] = []
+        self._results = self.enter_context(contextlib.ExitStack())
+        self.bridge: ControlBridge | None = None
         self.recorder: Recorder | None = None
         self.demo_score: DemoScore | None = None
 
     def add(self, output: _Output) -> _Output:
-        self.callback(output.close)
+        self._results.callback(output.close)
         self.in_order.append(output)
         return output
+
+    def finish_results(self) -> None:
+        """Close all but the page."""
+        self._results.close()
 
     def add_results(self, settings: Settings, live: bool) -> None:
         if settings.udp:
@@ -90,14 +96,17 @@ class RunOutputs(contextlib.ExitStack):
         except ModuleNotFoundError as error:
             raise ControlError(
                 f"--web needs {error.name}",
-                "run `pip install waitress simplejpeg`, "
+                f"run `{sys.executable} -m pip install waitress simplejpeg`, "
                 "or on a Pi `sudo apt install python3-waitress python3-simplejpeg`",
             ) from None
         bridge = ControlBridge(pausable, paused)
         self.callback(Server(bridge, address, folder or access.user_folder(), bool(self._notify_socket)).close)
         if paused:
             log.info("paused at the first frame: draw a box on the page, then press Play")
-        return self.add(bridge)
+        self.callback(bridge.close)
+        self.in_order.append(bridge)
+        self.bridge = bridge
+        return bridge
 
     @contextlib.contextmanager
     def _optional_in_a_service(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ import struct
 import zlib
 from typing import Any
 
-from edgetrack.commands import IDS, Command
+from edgetrack.commands import IDS, MAX_VIA, Command
 from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420, Pixels
 
 FAMILY = b"edgetrack recording "
@@ -19,7 +19,6 @@ GREY, BGR, PLANAR = range(3)
 
 MAX_JSON_BYTES = 1 << 20
 MAX_RECORD_BYTES = 256 << 20
-MAX_VIA = 64
 MAX_SECONDS = 1e12
 
 

@@ -1,55 +1,18 @@
-// Boxes are in the frame's own pixels everywhere; only positionBox() and pointIn() know the size on screen.
+// Show each picture with its status, and turn what the user draws, types or loads into commands.
+import { api } from "./api.js";
+import { runAction, showFault, showNotice } from "./notices.js";
+import { cancelDrag, isDrawing, positionBox, watchGestures } from "./stage.js";
+import { redrawnId, setRedrawn, showRows, showRowsUnknown } from "./targets.js";
+
 const RETRY_MS = 1000;
-const TIMEOUT_MS = 15000;
-const SHORTEST_DRAG = 6;
+const OVERDUE_MS = 1000; // A picture this late prompts a request for the status,
+const ANSWER_MS = 1500; // which must be answered in this time.
+const FAULTS = { 401: "wrong token", 429: "too many viewers", 503: "camera down" };
 
-const $ = (selector, parent = document) => parent.querySelector(selector);
+const $ = (selector) => document.querySelector(selector);
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
-const stage = $("#stage");
-const rows = new Map();
+const viewer = Math.random().toString(36).slice(2);
 let shown = null; // The status of the picture on screen.
-let drag = null;
-
-async function api(method, path, body) {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  const headers = { Authorization: `Bearer ${encodeURIComponent(token)}` };
-  if (body instanceof Blob) {
-    headers["Content-Type"] = "application/octet-stream";
-  } else if (body) {
-    headers["Content-Type"] = "application/json";
-    body = JSON.stringify(body);
-  }
-  const reply = await fetch(`api/${path}`, { method, headers, body, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
-    throw new Error("edgetrack does not answer: it has stopped, or the network is down");
-  });
-  if (reply.ok) return reply;
-  const { error } = await reply.json().catch(() => ({ error: reply.statusText }));
-  throw Object.assign(new Error(error), { status: reply.status });
-}
-
-function showNotice(text) {
-  $("#notice").textContent = text && `${text[0].toUpperCase()}${text.slice(1)}.`;
-}
-
-async function runAction(action) {
-  showNotice("");
-  try {
-    await action();
-  } catch (error) {
-    showNotice(error.message);
-  }
-}
-
-function positionBox(element, [x, y, w, h]) {
-  const [across, down] = shown.size.map((side) => (value) => `${(100 * value) / side}%`);
-  Object.assign(element.style, { left: across(x), top: down(y), width: across(w), height: down(h) });
-}
-
-function pointIn(event) {
-  const { left, top, width, height } = stage.getBoundingClientRect();
-  const shares = [(event.clientX - left) / width, (event.clientY - top) / height];
-  return shares.map((share, axis) => Math.min(Math.max(share, 0), 1) * shown.size[axis]);
-}
 
 function showState(state, words = state.replace("_", " ")) {
   $("#state").dataset.state = state;
@@ -60,23 +23,35 @@ function show(status, bitmap) {
   shown = status;
   const canvas = Object.assign($("#picture"), { width: bitmap.width, height: bitmap.height });
   canvas.getContext("2d").drawImage(bitmap, 0, 0);
-  stage.style.setProperty("--aspect", status.size[0] / status.size[1]);
-  stage.dataset.frame = status.frame;
-  stage.hidden = $("aside").hidden = false;
+  $("#viewer").style.setProperty("--aspect", status.size[0] / status.size[1]);
+  $("#stage").dataset.frame = status.frame;
+  $("#stage").classList.remove("stale");
+  $("#viewer").hidden = $("aside").hidden = false;
 
   const { targets } = status;
   const tracked = targets.filter(({ state }) => state === "tracking").length;
   if (targets.length > 1) showState(tracked ? "tracking" : "lost", `tracking ${tracked} of ${targets.length}`);
   else showState(status.state);
   const pace = status.paused
-    ? `paused at frame ${status.frame}`
+    ? `${status.ended ? "ended" : "paused"} at frame ${status.frame}`
     : `${status.rate.toFixed(1)} frames/s · latency ${(status.latency * 1000).toFixed(1)} ms`;
   $("#figures").textContent = `${status.size.join("×")} · ${pace}`;
   $("#pause").hidden = status.paused === null;
-  const verb = status.paused ? "Play" : "Pause";
+  const verb = status.ended ? "Quit" : status.paused ? "Play" : "Pause";
   if ($("#pause").textContent !== verb) $("#pause").textContent = verb;
   $("#boxes").replaceChildren(...targets.map(newBox));
-  showRows(targets);
+  showRows(status);
+  showFault("");
+}
+
+function showFailure(error) {
+  const hasQuit = shown?.ended && error.status !== 401 && error.status !== 429;
+  showState(hasQuit ? "ended" : "fault", hasQuit ? "ended" : (FAULTS[error.status] ?? "offline"));
+  $("#figures").textContent = "";
+  $("#stage").classList.add("stale");
+  $("#boxes").replaceChildren();
+  showRowsUnknown();
+  showFault(hasQuit ? "" : error.message);
 }
 
 function newBox({ id, state, box, confidence }) {
@@ -85,104 +60,72 @@ function newBox({ id, state, box, confidence }) {
   element.dataset.state = state;
   const label = element.appendChild(document.createElement("span"));
   label.textContent = `${id} · ${state === "lost" ? state : confidence.toFixed(2)}`;
-  positionBox(element, box);
+  positionBox(element, box.map((pixels, index) => pixels / shown.size[index % 2]));
   return element;
 }
 
-// Rows are kept from picture to picture: a button that was replaced in mid-click would not fire.
-function showRows(targets) {
-  for (const [id, row] of rows) {
-    if (targets.some((target) => target.id === id)) continue;
-    row.remove();
-    rows.delete(id);
-  }
-  for (const { id, state, box, confidence } of targets) {
-    const row = rows.get(id) ?? newRow(id);
-    row.dataset.state = state;
-    $(".summary", row).textContent = `${state} ${confidence.toFixed(2)}`;
-    $(".place", row).textContent = box.map(Math.round).join(", ");
-  }
+async function fetchPicture() {
+  const reply = await api("GET", `view.jpg?viewer=${viewer}`);
+  return [JSON.parse(reply.headers.get("Edgetrack-Status")), await createImageBitmap(await reply.blob())];
 }
 
-function newRow(id) {
-  const row = $("#row").content.firstElementChild.cloneNode(true);
-  row.style.order = $(".id", row).textContent = id;
-  $(".save", row).onclick = () => runAction(() => save(id));
-  $(".drop", row).onclick = () => runAction(() => api("DELETE", `targets/${id}`));
-  rows.set(id, $("#targets").appendChild(row));
-  return row;
-}
-
-async function save(id) {
-  const href = URL.createObjectURL(await (await api("GET", `targets/${id}`)).blob());
-  Object.assign(document.createElement("a"), { href, download: `${id}.target` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), TIMEOUT_MS);
+// A slow camera is told from a hung link by whether the status still comes.
+async function watchLink(request) {
+  let isPending = true;
+  request.catch(() => {}).then(() => (isPending = false));
+  await sleep(OVERDUE_MS);
+  while (isPending) {
+    await api("GET", "status", undefined, ANSWER_MS).catch((error) => isPending && showFailure(error));
+    await sleep(OVERDUE_MS);
+  }
 }
 
 // One request at a time, so a slow link gets fewer pictures and never older ones.
 async function pollPictures() {
-  let failing = false;
   for (;;) {
     await new Promise(requestAnimationFrame); // A hidden tab gets none, and so asks for nothing.
-    if (drag) continue;
+    if (isDrawing()) continue;
+    const request = fetchPicture();
+    watchLink(request);
     try {
-      const reply = await api("GET", "view.jpg");
-      const bitmap = await createImageBitmap(await reply.blob());
-      if (!drag) show(JSON.parse(reply.headers.get("Edgetrack-Status")), bitmap);
+      const [status, bitmap] = await request;
+      if (!isDrawing()) show(status, bitmap);
       bitmap.close();
-      if (failing) showNotice("");
-      failing = false;
     } catch (error) {
-      failing = true;
-      showState(error.status === 503 ? "camera_down" : "offline");
-      $("#figures").textContent = "";
-      showNotice(error.message);
+      showFailure(error);
+      await sleep(RETRY_MS);
     }
-    stage.classList.toggle("stale", failing);
-    if (failing) await sleep(RETRY_MS);
   }
 }
 
-function draggedBox(event) {
-  const [[x0, y0], [x1, y1]] = [drag.start, pointIn(event)];
-  return [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
-}
-
-function endDrag() {
-  drag = null;
-  $("#draft").hidden = true;
+async function addTarget(body) {
+  const id = redrawnId();
+  const answer = await (await api(id ? "PUT" : "POST", id ? `targets/${id}` : "targets", body)).json();
+  setRedrawn(null);
+  if (answer.warning) showNotice(answer.warning, "warning");
+  return answer.id;
 }
 
 // The picture stands still during a drag, and the server keeps that frame to learn from.
-stage.onpointerdown = (event) => {
-  if (event.button || drag) return;
-  stage.setPointerCapture(event.pointerId);
-  const { frame } = shown;
+watchGestures({
   // If holding fails, so does adding, and that is reported.
-  const held = api("POST", "hold", { frame }).catch(() => {});
-  drag = { pointer: event.pointerId, start: pointIn(event), frame, held };
-};
-stage.onpointermove = (event) => {
-  if (drag?.pointer !== event.pointerId) return;
-  positionBox($("#draft"), draggedBox(event));
-  $("#draft").hidden = false;
-};
-stage.onpointerup = (event) => {
-  if (drag?.pointer !== event.pointerId) return;
-  const [box, { frame, held }] = [draggedBox(event), drag];
-  endDrag();
-  if ((Math.min(box[2], box[3]) * stage.clientWidth) / shown.size[0] < SHORTEST_DRAG) return;
-  runAction(() => held.then(() => api("POST", "targets", { box, frame })));
-};
-stage.onpointercancel = endDrag;
+  onStart: () => ({ frame: shown.frame, held: api("POST", "hold", { frame: shown.frame }).catch(() => {}) }),
+  onBox(shares, { frame, held }) {
+    const box = shares.map((share, index) => share * shown.size[index % 2]);
+    runAction(() => held.then(() => addTarget({ box, frame })));
+  },
+  onTooSmall: () => showNotice("that box is too small to draw at this size: zoom in first"),
+});
 document.onkeydown = (event) => {
-  if (event.key === "Escape") endDrag();
+  if (event.key !== "Escape") return;
+  cancelDrag();
+  setRedrawn(null);
 };
 
 $("#typed").onsubmit = (event) => {
   event.preventDefault();
   const box = $("#typed-box").value.trim().split(/[\s,]+/).map(Number);
-  runAction(() => api("POST", "targets", { box }).then(() => event.target.reset()));
+  runAction(() => addTarget({ box }).then(() => event.target.reset()));
 };
 $("#pause").onclick = () => runAction(() => api("POST", shown.paused ? "play" : "pause"));
 $("#load").onclick = () => $("#file").click();
@@ -192,10 +135,13 @@ $("#file").onchange = ({ target: input }) =>
     try {
       // The server would hang up on a larger one before the browser reads its answer.
       if (file.size >= input.dataset.limit) throw new Error(`the file ${file.name} is too large to be a saved target`);
-      await api("POST", "targets", file);
+      const id = await addTarget(file);
+      const isWaiting = shown.paused && !shown.ended;
+      showNotice(`loaded as target ${id}${isWaiting ? ": press Play, and it will be looked for" : ""}`);
     } finally {
       input.value = "";
     }
   });
 
+setRedrawn(null);
 pollPictures();
