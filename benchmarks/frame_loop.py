@@ -121,6 +121,14 @@ def view(access, pictures):
         pictures.value += reply.status == 200
 
 
+def play(access, pictures):
+    """Read the MJPEG stream with its boxes, as a player does."""
+    link = http.client.HTTPConnection(access.host, access.port)
+    link.request("GET", "/" + access.view_url(with_boxes=True).removeprefix(access.site))
+    for line in link.getresponse():
+        pictures.value += line.startswith(b"Content-Length")
+
+
 def stall(access, _):
     """Ask for pictures and read none, and connect again when thrown out."""
     while True:
@@ -139,7 +147,11 @@ def watching(folder, stack, frames):
     server = stack.enter_context(contextlib.closing(Server(bridge, address, Path(folder))))
     watched = service_loop(PacedDemo(), Path(folder, "track.csv"), folder, stack, ages, bridge)
     processes = multiprocessing.get_context("spawn")
-    audiences = {"nobody": (), "two viewers and a stalled client": (view, view, stall)}
+    audiences = {
+        "nobody": (),
+        "two viewers and a stalled client": (view, view, stall),
+        "two MJPEG players": (play, play),
+    }
     delays, served = {name: [] for name in audiences}, dict.fromkeys(audiences, 0)
     for name in [*audiences] * min(ROUNDS, frames // RATE):  # By turns, so that drift affects both alike.
         counts = [processes.Value("q") for _ in audiences[name]]

@@ -45,7 +45,9 @@ def build_parser() -> Parser:
         return actions.add_parser(name, help=text, description=text, parents=[place])
 
     action("status", "show the state and the targets (the default)").add_argument("--json", action="store_true")
-    action("url", "print the page's address, with its token")
+    url = action("url", "print the page's address, with its token")
+    url.add_argument("--view", action="store_true", help="print the video's address, whose token can only watch")
+    url.add_argument("--boxes", action="store_true", help="the same, with the boxes drawn on the video")
     snapshot = action("snapshot", "save a picture, and print its frame number")
     add = action("add", "follow what is in a box, and print its id")
     add.add_argument("box", metavar="X,Y,W,H")
@@ -97,7 +99,7 @@ def _act(server: access.Access, options: argparse.Namespace) -> None:
         raise already_exists(Path(options.file))
     match options.action:
         case "url":
-            print(server.url)
+            print(server.view_url(options.boxes) if options.view or options.boxes else server.url)
         case "snapshot":
             picture, status = client.snapshot()
             if options.file == "-":

@@ -1,6 +1,7 @@
 """The file through which a server tells its owner where it listens and what its token is."""
 
 import fcntl
+import hmac
 import json
 import os
 import re
@@ -48,10 +49,18 @@ class Access(NamedTuple):
         """A browser never sends the fragment, so the token stays out of logs and referrers."""
         return f"{self.site}#token={self.token}"
 
+    def view_url(self, with_boxes: bool) -> str:
+        return f"{self.site}stream.mjpg?token={view_token(self.token)}" + "&boxes=1" * with_boxes
+
+
+def view_token(token: str) -> str:
+    """It can only watch. It changes with the token, which cannot be worked out from it."""
+    return hmac.new(token.encode(), b"view", "sha256").hexdigest()[:32]
+
 
 def without_tokens(message: str) -> str:
-    """A token is told from a long name by its mix of capitals and small letters."""
-    return re.sub(r"(?<![\w/.-])(?=[\w-]*[A-Z])(?=[\w-]*[a-z])[\w-]{22,}(?![\w/.-])", "TOKEN", message)
+    """A token is told from a long name by its mix of capitals and small letters, and a view token by its digits."""
+    return re.sub(r"(?<![\w/.-])(?:(?=[\w-]*[A-Z])(?=[\w-]*[a-z])[\w-]{22,}|[0-9a-f]{32})(?![\w/.-])", "TOKEN", message)
 
 
 def user_folder() -> Path:

@@ -1,7 +1,8 @@
 """The routes, as a WSGI application.
 
 The token travels only in a header, never in a cookie, and no reply allows another origin. So a browser adds nothing
-to another site's requests, whatever host name that site has pointed at this machine.
+to another site's requests, whatever host name that site has pointed at this machine. The view token travels in the
+address, for players that can send nothing else, and opens only the video.
 """
 
 import hmac
@@ -9,7 +10,7 @@ import json
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from importlib import resources
 from pathlib import PurePath
@@ -18,14 +19,17 @@ from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from edgetrack.commands import IDS, Command, CommandError, UnknownTargetError
+from edgetrack.control.access import view_token
 from edgetrack.control.bridge import ControlBridge, Outcome, UnavailableError
+from edgetrack.control.mjpeg import CONTENT_TYPE, MjpegStream
 from edgetrack.control.pictures import Picture
 from edgetrack.tracking.boxes import picked_box
 from edgetrack.tracking.target import MAX_FILE_BYTES, Target
 
 MAX_JSON_BYTES = 2**10
-MAX_VIEWERS = 4
+MAX_VIEWERS, MAX_STREAMS = 4, 4
 READS_A_SECOND, CHANGES_A_SECOND, BURST_SECONDS = 100, 10, 3
+_WATCH_PATHS = ("/stream.mjpg", "/still.jpg")
 _JSON, _BYTES = "application/json", "application/octet-stream"
 _PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _SECURITY_HEADERS = [
@@ -35,14 +39,13 @@ _SECURITY_HEADERS = [
         "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     ),
     ("Cross-Origin-Opener-Policy", "same-origin"),
-    ("Cross-Origin-Resource-Policy", "same-origin"),
     ("Referrer-Policy", "no-referrer"),
     ("X-Content-Type-Options", "nosniff"),
 ]
 
 
 class Reply(NamedTuple):
-    body: bytes
+    body: bytes | MjpegStream
     kind: str = _JSON
     status: int = HTTPStatus.OK
     headers: tuple[tuple[str, str], ...] = ()
@@ -75,7 +78,8 @@ class Api:
         self._bridge, self._authorization = bridge, f"Bearer {token}".encode()
         self._page = _page_files()
         self._reads, self._changes = RateLimiter(READS_A_SECOND), RateLimiter(CHANGES_A_SECOND)
-        self._viewers = threading.Semaphore(MAX_VIEWERS)
+        self._view_token, self._watches = view_token(token).encode(), RateLimiter(CHANGES_A_SECOND)
+        self._viewers, self._streams = threading.Semaphore(MAX_VIEWERS), threading.Semaphore(MAX_STREAMS)
         self._routes: dict[str, dict[str, Callable[[Request], Reply]]] = {
             "/api/status": {"GET": lambda _: _as_json(bridge.status())},
             "/api/snapshot.jpg": {"GET": lambda _: self._picture(self._snapshot)},
@@ -87,7 +91,7 @@ class Api:
             "/api/play": {"POST": lambda _: self._pause(False)},
         }
 
-    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         try:
             reply = self._route(environ)
         except UnknownTargetError as error:
@@ -100,12 +104,18 @@ class Api:
             reply = _error_reply(HTTPStatus.SERVICE_UNAVAILABLE, error)
         headers = [
             ("Content-Type", reply.kind),
-            ("Content-Length", str(len(reply.body))),
+            ("Cross-Origin-Resource-Policy", "cross-origin" if environ["PATH_INFO"] in _WATCH_PATHS else "same-origin"),
+            *([("Content-Length", str(len(reply.body)))] if isinstance(reply.body, bytes) else []),
             *reply.headers,
             *_SECURITY_HEADERS,
         ]
         start_response(f"{reply.status:d} {HTTPStatus(reply.status).phrase}", headers)
-        return [] if environ["REQUEST_METHOD"] == "HEAD" else [reply.body]
+        if environ["REQUEST_METHOD"] == "HEAD":
+            return []
+        return [reply.body] if isinstance(reply.body, bytes) else reply.body
+
+    def may_watch(self, query: str) -> bool:
+        return hmac.compare_digest(dict(parse_qsl(query)).get("token", "").encode(), self._view_token)
 
     def is_authorised(self, authorization: str) -> bool:
         return hmac.compare_digest(authorization.encode(), self._authorization)
@@ -114,6 +124,8 @@ class Api:
         method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
         if method in ("GET", "HEAD") and path in self._page:
             return self._page[path]
+        if method in ("GET", "HEAD") and path in _WATCH_PATHS:
+            return self._watch(method, path, environ.get("QUERY_STRING", ""))
         # Before the rate limit, so that requests without the token do not count against the owner.
         if not self.is_authorised(environ.get("HTTP_AUTHORIZATION", "")):
             reason = "the token is missing or wrong: `edgetrack ctl url` prints the address that has it"
@@ -132,6 +144,24 @@ class Api:
         kind = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
         number, query = _id(numbered[1]) if numbered else None, dict(parse_qsl(environ.get("QUERY_STRING", "")))
         return methods[method](Request(number, kind, environ["wsgi.input"].read(), query))
+
+    def _watch(self, method: str, path: str, query: str) -> Reply:
+        """It has limits of its own, so that those who only watch take nothing from the owner."""
+        if not self.may_watch(query):
+            reason = "the view token is missing or wrong: `edgetrack ctl url --view` prints the address that has it"
+            return _error_reply(HTTPStatus.FORBIDDEN, reason)
+        with_boxes = dict(parse_qsl(query)).get("boxes") in ("1", "true")
+        if not (self._watches.allow() and self._streams.acquire(blocking=False)):
+            reason = f"{MAX_STREAMS} others are watching, or there are too many requests"
+            return _error_reply(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
+        if (method, path) == ("GET", "/stream.mjpg"):
+            return Reply(MjpegStream(self._bridge, with_boxes, self._streams.release), CONTENT_TYPE)
+        try:
+            if path == "/still.jpg":
+                return Reply(self._bridge.picture().view(with_boxes), "image/jpeg")
+            return Reply(b"", CONTENT_TYPE)
+        finally:
+            self._streams.release()
 
     def _picture(self, encode: Callable[[Picture], bytes], viewer: str | None = None) -> Reply:
         if not self._viewers.acquire(blocking=False):

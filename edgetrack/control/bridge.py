@@ -54,7 +54,7 @@ class ControlBridge:
 
     def __init__(self, pausable: bool, paused: bool = False) -> None:
         self.pausable, self.paused = pausable, paused
-        self.ended = self.has_had_page = False
+        self.ended = self.has_had_page = self.is_closed = False
         self._jobs: collections.deque[tuple[_Job, Future[Any]]] = collections.deque()
         self._latest: Report | None = None
         self._timings: collections.deque[tuple[float, float]] = collections.deque(maxlen=_TIMED_FRAMES)
@@ -86,10 +86,15 @@ class ControlBridge:
         time.sleep(PICTURE_SECONDS)
 
     def close(self) -> None:
+        self.is_closed = True
         while self._jobs:
             _fail(self._jobs.popleft()[1], "edgetrack is stopping")
         while self._picture_requests:
             _fail(self._picture_requests.popleft(), "edgetrack is stopping")
+
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        return self._latest.size if self._latest else (0, 0)
 
     def status(self) -> dict[str, object]:
         report, timings = self._latest, self._timings.copy()

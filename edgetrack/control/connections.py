@@ -1,16 +1,17 @@
 """Keep clients without the token from using up the server's connections or its threads."""
 
 import collections
-from collections.abc import Callable
 from typing import Any
 
 from waitress.channel import HTTPChannel
 
+from edgetrack.control.api import Api
+
 MAX_CONNECTIONS = 32
 
 
-def channel_class(is_authorised: Callable[[str], bool]) -> type[HTTPChannel]:
-    """For waitress's server. `is_authorised` is given a request's Authorization header."""
+def channel_class(api: Api) -> type[HTTPChannel]:
+    """For waitress's server."""
 
     class Channel(HTTPChannel):  # type: ignore[misc]
         has_token = False
@@ -21,11 +22,14 @@ def channel_class(is_authorised: Callable[[str], bool]) -> type[HTTPChannel]:
                 _close_one([each for each in server.active_channels.values() if not (each is self or each.has_token)])
 
         def service(self) -> None:
-            headers = self.requests[0].headers
-            self.has_token = is_authorised(headers.get("AUTHORIZATION", ""))
-            if not self.has_token:  # Many requests at once, with the answers left unread, would hold a thread.
-                headers["CONNECTION"] = "close"
+            request = self.requests[0]
+            is_owner = api.is_authorised(request.headers.get("AUTHORIZATION", ""))
+            if not is_owner:  # Many requests at once, with the answers left unread, would hold a thread.
+                request.headers["CONNECTION"] = "close"
+            # A viewer keeps its place only while it is being served.
+            self.has_token = is_owner or (not request.error and api.may_watch(request.query))
             super().service()
+            self.has_token = is_owner
 
     return Channel
 

@@ -2,14 +2,17 @@
 
 import math
 import threading
+from typing import Any
 
 import numpy as np
 import simplejpeg
 
 from edgetrack.media.capture import Capture
+from edgetrack.media.outlines import draw_outline
 from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420, planes_of
 
 VIEW_SIDE = 1280
+_UNKNOWN_SIZE = 640, 480
 _VIEW_QUALITY, _SNAPSHOT_QUALITY = 75, 90
 _TO_FULL_RANGE = [
     np.interp(np.arange(256), (16, white), (0, 255)).round().astype(np.uint8) for white in (235, 240, 240)
@@ -17,7 +20,7 @@ _TO_FULL_RANGE = [
 
 
 class Picture:
-    def __init__(self, number: int, capture: Capture, status: dict[str, object]) -> None:
+    def __init__(self, number: int, capture: Capture, status: dict[str, Any]) -> None:
         """This runs on the loop's thread, and only copies."""
         frame = capture.frame
         planes = [plane.copy() for plane in planes_of(frame)]
@@ -25,24 +28,27 @@ class Picture:
         self.number, self.capture, self.status = number, Capture(copy, capture.time), status
         self.bytes = sum(plane.nbytes for plane in planes)
         self._planes = planes
-        self._view: bytes | None = None
+        self._views: dict[bool, bytes] = {}
         self._lock = threading.Lock()
 
     def snapshot(self) -> bytes:
-        return self._encoded(1, _SNAPSHOT_QUALITY)
+        return self._encoded(1, _SNAPSHOT_QUALITY, with_boxes=False)
 
-    def view(self) -> bytes:
+    def view(self, with_boxes: bool = False) -> bytes:
         """At most VIEW_SIDE pixels a side, and encoded once for all viewers."""
         with self._lock:
-            step = math.ceil(max(self._planes[0].shape) / VIEW_SIDE)
-            self._view = self._view or self._encoded(step, _VIEW_QUALITY)
-            return self._view
+            if with_boxes not in self._views:
+                self._views[with_boxes] = self._encoded(_view_step(self._planes[0].shape), _VIEW_QUALITY, with_boxes)
+            return self._views[with_boxes]
 
-    def _encoded(self, step: int, quality: int) -> bytes:
+    def _encoded(self, step: int, quality: int, with_boxes: bool) -> bytes:
         # simplejpeg lets go of the GIL while it encodes, which Pillow does not when it writes to memory.
-        planes = [np.ascontiguousarray(plane[::step, ::step]) for plane in self._planes]
+        planes = [(np.array if with_boxes else np.asarray)(plane[::step, ::step], order="C") for plane in self._planes]
         if isinstance(self.capture.frame, LimitedRangeYUV420):
             planes = [levels.take(plane) for levels, plane in zip(_TO_FULL_RANGE, planes, strict=True)]
+        for target in self.status["targets"] if with_boxes else ():
+            x, y, w, h = (pixels / step for pixels in target["box"])
+            draw_outline(YUV420(*planes) if len(planes) == 3 else planes[0], (x, y, w, h), target["state"])
         if len(planes) == 3:
             height, width = planes[0].shape
             if height % 2 or width % 2:  # The encoder reads brightness up to even sides.
@@ -50,3 +56,13 @@ class Picture:
             return bytes(simplejpeg.encode_jpeg_yuv_planes(*planes, quality=quality))
         pixels = np.atleast_3d(planes[0])
         return bytes(simplejpeg.encode_jpeg(pixels, quality, "BGR" if pixels.shape[2] == 3 else "GRAY", "420"))
+
+
+def blank_view(size: tuple[int, int]) -> bytes:
+    """Black, and of the size that frames of this size are shown at."""
+    width, height = (math.ceil(side / _view_step(size)) for side in size) if all(size) else _UNKNOWN_SIZE
+    return bytes(simplejpeg.encode_jpeg(np.zeros((height, width, 3), np.uint8), _VIEW_QUALITY, "BGR", "420"))
+
+
+def _view_step(sides: tuple[int, ...]) -> int:
+    return math.ceil(max(sides) / VIEW_SIDE)

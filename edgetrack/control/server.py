@@ -13,7 +13,7 @@ import waitress
 from waitress import wasyncore
 
 from edgetrack.control import ControlError, access
-from edgetrack.control.api import MAX_VIEWERS, Api
+from edgetrack.control.api import MAX_STREAMS, MAX_VIEWERS, Api
 from edgetrack.control.bridge import ControlBridge
 from edgetrack.control.connections import MAX_CONNECTIONS, channel_class
 from edgetrack.outputs.udp import look_up
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 MAX_HEADER_BYTES = 2**14
 IDLE_SECONDS = 10
 RETRY_SECONDS = 5.0
+_BACKLOG_BYTES = 2**16  # What may wait for a slow viewer, in waitress and again in the kernel.
 _SWITCH_SECONDS = 0.0005
 _CLOSE_SECONDS = 0.1
 
@@ -76,6 +77,7 @@ class Server:
             raise ControlError(f"cannot keep the page's token in {self._folder}: {error.strerror}") from None
         if hasattr(socket, "TCP_USER_TIMEOUT"):  # waitress itself waits for ever on a client that stops reading.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, IDLE_SECONDS * 1000)
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _BACKLOG_BYTES)
 
         logging.getLogger("waitress").setLevel(logging.ERROR)  # Its warnings would let any client fill the journal.
         # Otherwise a busy server thread may keep the GIL from the frame loop for 5 ms at a time.
@@ -87,18 +89,18 @@ class Server:
             map=channels,
             sockets=[listener],
             ident="edgetrack",
-            threads=MAX_VIEWERS + 3,
+            threads=MAX_VIEWERS + MAX_STREAMS + 3,
             connection_limit=MAX_CONNECTIONS + 3,  # Two channels are its own, and a newcomer needs one.
             channel_timeout=IDLE_SECONDS,
             cleanup_interval=1,
             max_request_header_size=MAX_HEADER_BYTES,
             max_request_body_size=MAX_FILE_BYTES,
-            outbuf_high_watermark=2**20,
+            outbuf_high_watermark=_BACKLOG_BYTES,
             outbuf_overflow=2**27,  # Past this, pictures would be spooled to the SD card.
             log_socket_errors=False,
             clear_untrusted_proxy_headers=True,
         )
-        server.channel_class = channel_class(api.is_authorised)
+        server.channel_class = channel_class(api)
         self._stop = lambda: server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
 
         def serve() -> None:

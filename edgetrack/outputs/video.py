@@ -8,6 +8,7 @@ import numpy as np
 
 from edgetrack.media.containers import is_cut_short
 from edgetrack.media.opencv import load_opencv, name_for_opencv
+from edgetrack.media.outlines import COLOURS, PLAIN_SIDE
 from edgetrack.outputs.base import OutputError, Report
 from edgetrack.outputs.new_file import check_new_file
 from edgetrack.tracking.frames import YUV420, Box, Frame, LimitedRangeYUV420, Pixels, frame_size
@@ -15,11 +16,8 @@ from edgetrack.tracking.tracker import Result
 
 # The encoders that every build of OpenCV has. H.264 is not among them.
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
-# In BGR.
-COLOURS = {"tracking": (90, 255, 90), "lost": (40, 90, 255)}
 BLOCK_COLOUR = (255, 255, 255)
 _BLOCK_OPACITY = 0.4
-_PLAIN_SIDE = 400  # Lines and letters grow with frames larger than this.
 
 
 class Annotation(NamedTuple):
@@ -109,7 +107,7 @@ class VideoOutput:
 def annotate(frame: Frame, annotations: Iterable[Annotation]) -> Pixels:
     """A new BGR picture. An odd side gains a pixel, because the encoders would drop one."""
     picture = _even_bgr(frame)
-    scale = max(min(picture.shape[:2]) / _PLAIN_SIDE, 1.0)
+    scale = max(min(picture.shape[:2]) / PLAIN_SIDE, 1.0)
     for annotation in annotations:
         _draw(picture, annotation, scale)
     return picture

@@ -286,3 +286,14 @@ def test_another_site_in_the_same_browser_sees_and_changes_nothing(browser, tmp_
         other.shutdown()
         assert outcomes[:3] == ["rejected"] * 3
         assert running.ids() == [1]
+
+
+def test_an_img_tag_on_another_site_shows_the_stream(browser, tmp_path):
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with serving(tmp_path) as running, http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as other:
+        (tmp_path / "index.html").write_text(f'<img src="{running.access.view_url(True)}">')
+        threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
+        browser.get(f"http://127.0.0.1:{other.server_port}/")
+        wait_until(lambda: browser.execute_script("return document.images[0].naturalWidth") == SIZE[0])
+        browser.get("about:blank")
+        other.shutdown()
