@@ -25,11 +25,11 @@ from fields.recovery cimport confirm, lose, search
 from fields.redetection cimport learn_signature
 from fields.response cimport expect_within
 from fields.search cimport Tables
-from fields.snapshots cimport FIRST_SLOT, VERIFIED_SLOT, write_snapshot
+from fields.snapshots cimport FIRST_SLOT, write_snapshot
 from fields.state cimport (
-    CONFIRMING, LONGEST_WAIT, SEARCHING, State, choose_sampling, is_lost, set_compensation, with_offset
+    CONFIRMING, LONGEST_WAIT, SEARCHING, State, choose_sampling, is_lost, keep_keyframe, set_compensation, with_offset
 )
-from fields.verifier cimport add_reference, reserve_verifier
+from fields.verifier cimport reserve_verifier
 
 include "common/engine.pxi"
 
@@ -100,12 +100,10 @@ cdef class Fields(Engine):
         refined_shift(&self.flow, &self.frame.planes[0], state.box, Shift(0, 0))
         learn_known_box(&state.model, state.box, slot == 0)
         learn_signature(&state.model, state.box)
-        state.model.keyframe_box = state.box
-        write_snapshot(&state.model.snapshots, VERIFIED_SLOT)
+        keep_keyframe(state, state.box, slot)
         if slot == 0:
             write_snapshot(&state.model.snapshots, FIRST_SLOT)
-        add_reference(state.verifier, &self.frame, &state.lighting.compensation, state.box, slot)
-        state.usual, state.usual_similarity = self.parameters.typical_log_odds, self.parameters.changed_below
+        state.mean_log_odds, state.mean_similarity = self.parameters.typical_log_odds, self.parameters.changed_below
         state.evidence, state.compensating, state.since_verified = self.parameters.verify_below, True, LONGEST_WAIT
 
     cdef void update(self, int64_t interval) noexcept nogil:

@@ -71,7 +71,7 @@ cdef inline int _pixel_under(coord start, coord step, int tile, int halved, int 
 
 
 cdef inline int _row_under(const Placement* place, const Window* window, int pair, int halved, int size) noexcept nogil:
-    """Between two rows of tiles. Where the frame's rows are skipped, it is by turns one that was read on either side."""
+    """Between two rows of tiles. Where frame rows are skipped, it is by turns one that was read on either side."""
     if halved or not reads_single_rows(window, place):
         return clamp((place.top + place.step_y * (4 * pair + 3)) >> (16 + halved), 0, size - 1)
     return nearest_row(place, 4 * pair + 2 + (pair & 1), size)

@@ -13,37 +13,37 @@ cdef enum:
     MAX_DISTRACTORS = 4
     SAME_PLACE = UNIT // 2  # as a distance between boxes
 
-cdef struct Mover:
+cdef struct Motion:
     # A box at constant velocity.
     CentreBox box
     coord velocity_x, velocity_y  # per second
     int64_t age, unseen  # microseconds: between its first and last sightings, and since the last
 
 cdef struct Distractor:
-    Mover mover
+    Motion motion
     int log_odds, quality  # when it was found
 
 cdef struct Distractors:
     Distractor known[MAX_DISTRACTORS]
     int count
-    Mover target
+    Motion target
     int background  # the highest log odds that anything but the target has lately had, Q12
 
 
-cdef inline void coast(Mover* mover, int64_t interval) noexcept nogil:
+cdef inline void coast(Motion* motion, int64_t interval) noexcept nogil:
     interval = min(interval, SECOND)
-    mover.box.x += mover.velocity_x * interval // SECOND
-    mover.box.y += mover.velocity_y * interval // SECOND
-    mover.unseen += interval
+    motion.box.x += motion.velocity_x * interval // SECOND
+    motion.box.y += motion.velocity_y * interval // SECOND
+    motion.unseen += interval
 
 
-cdef inline void correct_mover(const Parameters* parameters, Mover* mover, CentreBox box) noexcept nogil:
+cdef inline void correct_motion(const Parameters* parameters, Motion* motion, CentreBox box) noexcept nogil:
     """The velocity is a running mean, and at first the plain mean of what has been seen."""
-    mover.age = min(mover.age + mover.unseen, parameters.crossing_velocity_time)
-    cdef int64_t span = max(mover.age, mover.unseen, SECOND // 100)
-    mover.velocity_x += (box.x - mover.box.x) * SECOND // span
-    mover.velocity_y += (box.y - mover.box.y) * SECOND // span
-    mover.box, mover.unseen = box, 0
+    motion.age = min(motion.age + motion.unseen, parameters.crossing_velocity_time)
+    cdef int64_t span = max(motion.age, motion.unseen, SECOND // 100)
+    motion.velocity_x += (box.x - motion.box.x) * SECOND // span
+    motion.velocity_y += (box.y - motion.box.y) * SECOND // span
+    motion.box, motion.unseen = box, 0
 
 
 cdef inline void advance_distractors(
@@ -53,8 +53,8 @@ cdef inline void advance_distractors(
     cdef int index
     coast(&distractors.target, interval)
     for index in reversed(range(distractors.count)):
-        coast(&distractors.known[index].mover, interval)
-        if distractors.known[index].mover.unseen > parameters.distractor_memory:
+        coast(&distractors.known[index].motion, interval)
+        if distractors.known[index].motion.unseen > parameters.distractor_memory:
             distractors.count -= 1
             distractors.known[index] = distractors.known[distractors.count]
 
@@ -64,9 +64,9 @@ cdef inline Distractor* distractor_near(Distractors* distractors, CentreBox box,
     cdef Distractor* nearest = NULL
     cdef int index
     for index in range(distractors.count):
-        if distance_between(distractors.known[index].mover.box, box) < distance:
+        if distance_between(distractors.known[index].motion.box, box) < distance:
             nearest = &distractors.known[index]
-            distance = distance_between(nearest.mover.box, box)
+            distance = distance_between(nearest.motion.box, box)
     return nearest
 
 
@@ -83,7 +83,7 @@ cdef inline void add_distractor(Distractors* distractors, Candidate candidate, i
                 slot = &distractors.known[index]
         if slot.log_odds >= log_odds:
             return
-    slot[0] = Distractor(Mover(candidate.box, 0, 0, 0, 0), log_odds, candidate.quality)
+    slot[0] = Distractor(Motion(candidate.box, 0, 0, 0, 0), log_odds, candidate.quality)
 
 
 cdef inline bint _is_nearer(CentreBox box, CentreBox first, CentreBox second) noexcept nogil:
@@ -91,7 +91,7 @@ cdef inline bint _is_nearer(CentreBox box, CentreBox first, CentreBox second) no
     return distance_between(box, first) < distance_between(box, second)
 
 
-cdef inline bint _will_part(const Parameters* parameters, Mover first, Mover second) noexcept nogil:
+cdef inline bint _will_part(const Parameters* parameters, Motion first, Motion second) noexcept nogil:
     coast(&first, parameters.crossing_time)
     coast(&second, parameters.crossing_time)
     return distance_between(first.box, second.box) > UNIT
@@ -99,17 +99,17 @@ cdef inline bint _will_part(const Parameters* parameters, Mover first, Mover sec
 
 cdef inline bint is_crossing(const Parameters* parameters, Distractors* distractors, CentreBox found) noexcept nogil:
     """Whether a look-alike passes so close that the filter's match says nothing of where the target is."""
-    cdef const Mover* target = &distractors.target
+    cdef const Motion* target = &distractors.target
     cdef Distractor* other = distractor_near(distractors, target.box, UNIT)
     if not other or other.log_odds < parameters.crossing_from or target.unseen > parameters.crossing_time:
         return False
-    if not _will_part(parameters, target[0], other.mover):
+    if not _will_part(parameters, target[0], other.motion):
         return False
-    if distance_between(target.box, other.mover.box) < parameters.crossing_distance:
+    if distance_between(target.box, other.motion.box) < parameters.crossing_distance:
         return True
-    if not _is_nearer(found, other.mover.box, target.box):
+    if not _is_nearer(found, other.motion.box, target.box):
         return False
-    correct_mover(parameters, &other.mover, found)
+    correct_motion(parameters, &other.motion, found)
     return True
 
 
@@ -122,11 +122,11 @@ cdef inline void follow_distractors(Model* model, Distractors* distractors, bint
     cdef bint is_urgent
     for index in range(distractors.count):
         distractor = &distractors.known[index]
-        is_urgent = target_is_lost or distance_between(distractor.mover.box, distractors.target.box) < 2 * UNIT
-        if distractor.mover.unseen < parameters.survey_every * (1 if is_urgent else 4) // 2:
+        is_urgent = target_is_lost or distance_between(distractor.motion.box, distractors.target.box) < 2 * UNIT
+        if distractor.motion.unseen < parameters.survey_every * (1 if is_urgent else 4) // 2:
             continue
-        found = candidate_at(model, distractor.mover.box, True)
+        found = candidate_at(model, distractor.motion.box, True)
         if found.quality >= min(distractor.quality, UNIT) - parameters.distractor_slack and (
-            target_is_lost or _is_nearer(found.box, distractor.mover.box, distractors.target.box)
+            target_is_lost or _is_nearer(found.box, distractor.motion.box, distractors.target.box)
         ):
-            correct_mover(parameters, &distractor.mover, found.box)
+            correct_motion(parameters, &distractor.motion, found.box)

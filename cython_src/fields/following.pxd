@@ -9,7 +9,7 @@ from common.fixed cimport UNIT, beyond, clamp
 from common.keyframes cimport next_slot, store_keyframe
 from common.motion cimport SECOND, Track
 from common.stopwatch cimport lap
-from fields.distractors cimport correct_mover, follow_distractors, is_crossing
+from fields.distractors cimport correct_motion, follow_distractors, is_crossing
 from fields.lighting cimport adapt_lighting
 from fields.model cimport learn, move_model
 from fields.pace cimport take_pace
@@ -18,13 +18,12 @@ from fields.prediction cimport predicted_box, update_predictor
 from fields.recovery cimport is_distractor, lose
 from fields.redetection cimport Candidate, Candidates, candidate_at, propose_nearby
 from fields.search cimport VERIFIER
-from fields.snapshots cimport VERIFIED_SLOT, write_snapshot
 from fields.state cimport (
-    CROSSING, TRACKING, Observation, State, choose_sampling, enter, for_this_target, jump_to, observe, observe_closely,
-    plane_of, with_offset,
+    CROSSING, TRACKING, Observation, State, choose_sampling, enter, for_this_target, jump_to, keep_keyframe, observe,
+    observe_closely, plane_of, with_offset,
 )
-from fields.survey cimport look_beside
-from fields.verifier cimport add_reference, judge_crop
+from fields.survey cimport survey_surroundings
+from fields.verifier cimport judge_crop
 
 cdef enum:
     NEARBY_CANDIDATES = 2
@@ -42,15 +41,15 @@ cdef inline void _weigh(State* state, Observation seen) noexcept nogil:
     cdef int log_odds = clamp(seen.log_odds, parameters.lowest_log_odds, parameters.highest_log_odds)
     state.evidence = _running_mean(state.evidence, log_odds, parameters.evidence_time, state.since_verified)
     if log_odds > 0:
-        log_odds = min(seen.log_odds, parameters.highest_usual)
-        state.usual = _running_mean(state.usual, log_odds, parameters.usual_time, state.since_verified)
+        log_odds = min(seen.log_odds, parameters.highest_mean)
+        state.mean_log_odds = _running_mean(state.mean_log_odds, log_odds, parameters.mean_time, state.since_verified)
     state.latest, state.since_verified = seen, 0
 
 
 cdef inline Observation _observe_match(State* state, Candidate found) noexcept nogil:
     """A tracked target seldom changes at a stroke, so a sudden change counts against the match."""
     cdef const Parameters* parameters = state.parameters
-    cdef int change = state.usual_similarity - found.first_similarity
+    cdef int change = state.mean_similarity - found.first_similarity
     found.box = with_offset(state, found.box)
     cdef Observation seen = observe(state, found)
     seen.log_odds -= (
@@ -58,8 +57,8 @@ cdef inline Observation _observe_match(State* state, Candidate found) noexcept n
         + max(change - parameters.change_from, 0) * parameters.change_weight
     ) // UNIT
     if seen.log_odds > 0:
-        state.usual_similarity = _running_mean(
-            state.usual_similarity, found.first_similarity, parameters.change_time, state.since_verified
+        state.mean_similarity = _running_mean(
+            state.mean_similarity, found.first_similarity, parameters.change_time, state.since_verified
         )
     return seen
 
@@ -95,10 +94,7 @@ cdef inline void _take_keyframe(State* state, CentreBox box) noexcept nogil:
         store_keyframe(state.keyframes, state.frame, &track, slot)
     else:
         state.keyframes.count += 1
-    add_reference(state.verifier, state.frame, &state.lighting.compensation, box, slot)
-    state.model.keyframe_box = box
-    write_snapshot(&state.model.snapshots, VERIFIED_SLOT)
-    state.since_keyframe = 0
+    keep_keyframe(state, box, slot)
     lap(state.model.search.watch, VERIFIER)
 
 
@@ -144,7 +140,7 @@ cdef inline bint _may_learn(const State* state, int quality) noexcept nogil:
 
 cdef inline void _move_to(State* state, CentreBox box) noexcept nogil:
     state.box = box
-    correct_mover(state.parameters, &state.distractors.target, box)
+    correct_motion(state.parameters, &state.distractors.target, box)
 
 
 cdef inline void _accept_match(State* state, Candidate found, int pace, int64_t interval) noexcept nogil:
@@ -198,7 +194,7 @@ cdef inline CentreBox follow(State* state, const Track* track, int64_t interval,
     cdef Candidate found = candidate_at(&state.model, expected, True)
     if colour_switched:  # Gradients have found the target. The other lanes must be learned anew.
         move_model(&state.model, found.box)
-        found, state.usual_similarity = candidate_at(&state.model, found.box, True), 0
+        found, state.mean_similarity = candidate_at(&state.model, found.box, True), 0
     cdef int pace = take_pace(&state.since_learned, interval)
     enter(state, CROSSING if is_crossing(parameters, &state.distractors, found.box) else TRACKING)
     if state.phase == CROSSING:
@@ -214,5 +210,5 @@ cdef inline CentreBox follow(State* state, const Track* track, int64_t interval,
     if state.phase == TRACKING and (state.verifications <= 1 or state.since_survey >= 2 * parameters.survey_every):
         follow_distractors(&state.model, &state.distractors, False)
         if state.since_survey >= parameters.survey_every:
-            look_beside(state)
+            survey_surroundings(state)
     return moved_to

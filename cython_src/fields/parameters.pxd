@@ -86,10 +86,10 @@ cdef struct Parameters:
     int lost_below  # Q12
     int confidence_gain  # Q12
     int confidence_bias  # Q12
-    int usual_time  # microseconds
+    int mean_time  # microseconds
     int typical_log_odds  # Q12
-    int highest_usual  # Q12
-    int usual_share  # Q12
+    int highest_mean  # Q12
+    int mean_share  # Q12
     int look_around_below  # Q12
     int jump_from  # Q12
     int jump_margin  # Q12
@@ -142,6 +142,9 @@ cdef struct Parameters:
     int certain_from  # Q12
     int first_background  # Q12
     int background_decay  # Q12
+    int unoccluded_weight  # Q12
+    int typical_unoccluded  # Q12
+    int size_cost  # Q12
     int guess_from  # Q12
     int confirm_time  # microseconds
     int confirm_after  # microseconds

@@ -4,14 +4,14 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from common.box cimport CentreBox, Correction, distance_between
-from common.fixed cimport UNIT, clamp, random_below
-from fields.distractors cimport SAME_PLACE, Distractor, Mover, distractor_near, follow_distractors
+from common.fixed cimport UNIT, clamp, magnitude, random_below, square_root
+from fields.distractors cimport SAME_PLACE, Distractor, Motion, distractor_near, follow_distractors
 from fields.model cimport restore
 from fields.parameters cimport Parameters
 from fields.redetection cimport MAX_CANDIDATES, Candidate, Candidates, Scan, candidate_at, scan_frame
 from fields.snapshots cimport FIRST_SLOT, VERIFIED_SLOT
 from fields.state cimport (
-    CONFIRMING, SEARCHING, TRACKING, Find, Observation, State, enter, for_this_target, jump_to, observe_closely,
+    CONFIRMING, SEARCHING, TRACKING, Tentative, Observation, State, enter, for_this_target, jump_to, observe_closely,
     with_offset,
 )
 
@@ -20,7 +20,7 @@ cdef inline void lose(State* state) noexcept nogil:
     enter(state, SEARCHING)
     state.last_tracked = state.box = with_offset(state, state.box)
     state.offset, state.since_lost, state.doubt = Correction(0, 0, 0, 0), 0, 0
-    state.distractors.target = Mover(state.box, 0, 0, 0, 0)
+    state.distractors.target = Motion(state.box, 0, 0, 0, 0)
     state.distractors.background = max(state.distractors.background, state.parameters.first_background)
     memset(&state.scan, 0, sizeof(Scan))
 
@@ -36,25 +36,36 @@ cdef inline int _doubt_at(const State* state, CentreBox box) noexcept nogil:
     return min(state.doubt + distance * UNIT // state.parameters.nearby_distance, UNIT)
 
 
-cdef inline int _needed_at(const State* state, CentreBox box) noexcept nogil:
+cdef inline int _size_change(CentreBox box, CentreBox last) noexcept nogil:
+    """In doublings of the side, Q12. Between 0.4 and 2.5 times, this ratio is near enough to the logarithm."""
+    cdef int64_t now = square_root((box.width >> 8) * (box.height >> 8))
+    cdef int64_t then = square_root((last.width >> 8) * (last.height >> 8))
+    return 3 * UNIT * magnitude(now - then) // (now + then + 1)
+
+
+cdef inline int _needed_for(const State* state, Observation seen) noexcept nogil:
     """The log odds that end a loss. They rise with the doubt, to a margin above all else in the scene."""
     cdef const Parameters* parameters = state.parameters
     cdef int anywhere = clamp(
         state.distractors.background + parameters.background_margin, parameters.anywhere_from, parameters.certain_from
     )
-    cdef int rise = (anywhere - parameters.nearby_from) * _doubt_at(state, box) // UNIT
+    anywhere += (
+        _size_change(seen.box, state.last_tracked) * parameters.size_cost
+        - (seen.verdict.unoccluded - parameters.typical_unoccluded) * parameters.unoccluded_weight
+    ) // UNIT
+    cdef int rise = (anywhere - parameters.nearby_from) * _doubt_at(state, seen.box) // UNIT
     return for_this_target(state, parameters.nearby_from + rise)
 
 
 cdef inline int _margin_of(State* state, Observation seen) noexcept nogil:
-    return -100 * UNIT if is_distractor(state, seen) else seen.log_odds - _needed_at(state, seen.box)
+    return -100 * UNIT if is_distractor(state, seen) else seen.log_odds - _needed_for(state, seen)
 
 
 cdef inline void accept_find(State* state, Observation seen) noexcept nogil:
     enter(state, TRACKING)
     state.since_keyframe = state.since_verified = 0
     state.evidence, state.latest = min(seen.log_odds, state.parameters.highest_log_odds), seen
-    state.distractors.target = Mover(seen.box, 0, 0, 0, 0)
+    state.distractors.target = Motion(seen.box, 0, 0, 0, 0)
     jump_to(state, seen.box)
     if not state.compensating or not state.lighting.reference.y:
         state.lighting.reference = state.lighting.current
@@ -68,14 +79,15 @@ cdef inline Observation _best_in_frame(State* state, Observation local) noexcept
     cdef Candidate candidate
     cdef Observation[MAX_CANDIDATES + 1] seen
     cdef Observation best = local
-    cdef int index, count = 1
+    cdef int index, margin, best_margin = _margin_of(state, local), count = 1
     seen[0], candidates.count = local, 0
     scan_frame(&state.model, &state.scan, state.last_tracked, parameters.scan_windows, &candidates)
     for candidate in candidates.best[:candidates.count]:
         if state.verifications < parameters.scan_verifications:
             seen[count] = observe_closely(state, candidate)
-            if _margin_of(state, seen[count]) > _margin_of(state, best):
-                best = seen[count]
+            margin = _margin_of(state, seen[count])
+            if margin > best_margin:
+                best, best_margin = seen[count], margin
             count += 1
     for index in range(count):
         if distance_between(seen[index].box, best.box) >= UNIT:
@@ -99,7 +111,7 @@ cdef inline void search(State* state, int64_t interval) noexcept nogil:
             accept_find(state, best)
             return
         enter(state, CONFIRMING)
-        state.find = Find(best.box, _needed_at(state, best.box), best.log_odds, 1)
+        state.tentative = Tentative(best.box, _needed_for(state, best), best.log_odds, 1)
     if best.log_odds >= parameters.guess_from and not is_distractor(state, best):
         state.doubt, state.box = _doubt_at(state, best.box), best.box
     elif local.log_odds >= parameters.follow_from and not is_distractor(state, local):
@@ -107,8 +119,8 @@ cdef inline void search(State* state, int64_t interval) noexcept nogil:
 
 
 cdef inline void confirm(State* state) noexcept nogil:
-    cdef Observation seen = observe_closely(state, candidate_at(&state.model, state.find.box, True))
-    cdef Find* find = &state.find
+    cdef Observation seen = observe_closely(state, candidate_at(&state.model, state.tentative.box, True))
+    cdef Tentative* find = &state.tentative
     follow_distractors(&state.model, &state.distractors, True)
     find.box, find.total, find.frames = seen.box, find.total + seen.log_odds, find.frames + 1
     if find.total < find.needed * find.frames or is_distractor(state, seen):

@@ -18,7 +18,8 @@ from fields.parameters cimport Parameters
 from fields.prediction cimport Predictor
 from fields.redetection cimport Candidate, Scan
 from fields.search cimport VERIFIER
-from fields.verifier cimport Verdict, Verifier, set_greyness, verify
+from fields.snapshots cimport VERIFIED_SLOT, write_snapshot
+from fields.verifier cimport Verdict, Verifier, add_reference, set_greyness, verify
 
 cdef enum Phase:
     TRACKING  # The filter follows the target, and the verifier agrees.
@@ -34,7 +35,7 @@ cdef struct Observation:
     Verdict verdict
     int log_odds  # Q12, that the box holds the target, by the verifier and the filter together
 
-cdef struct Find:
+cdef struct Tentative:
     CentreBox box
     int64_t needed, total, frames  # The mean of its log odds must stay at `needed` or above.
 
@@ -54,10 +55,10 @@ cdef struct State:
     Correction offset  # from that to the reported box: what the verifier has asked for, and the filter not yet learned
     CentreBox last_tracked
     int doubt  # Q12: 0 while the box has surely kept to the lost target, and 1 when that could be anywhere
-    Find find
+    Tentative tentative
     int evidence  # a running mean of the observations' log odds
-    int usual  # a slower mean of them, while the target is tracked
-    int usual_similarity  # to the first patch
+    int mean_log_odds  # a slower mean of them, while the target is tracked
+    int mean_similarity  # to the first patch
     Observation latest
     unsigned int surveys
     int verifications  # in this frame
@@ -81,7 +82,7 @@ cdef inline void enter(State* state, Phase phase) noexcept nogil:
 
 cdef inline int for_this_target(const State* state, int threshold) noexcept nogil:
     """A threshold on the log odds, raised for a target that usually scores well, and lowered for one that does not."""
-    return threshold + (state.usual - state.parameters.typical_log_odds) * state.parameters.usual_share // UNIT
+    return threshold + (state.mean_log_odds - state.parameters.typical_log_odds) * state.parameters.mean_share // UNIT
 
 
 cdef inline CentreBox with_offset(const State* state, CentreBox box) noexcept nogil:
@@ -97,6 +98,13 @@ cdef inline void choose_sampling(State* state, CentreBox box) noexcept nogil:
     cdef int aliasing = aliasing_of(plane_of(state), box, &state.aliasing_test)
     cdef int samples = min(2 + 2 * aliasing // UNIT, MOST_SAMPLES) if aliasing >= state.parameters.aliasing_from else 1
     state.model.search.samples = state.verifier.samples = state.keyframes.samples = samples
+
+
+cdef inline void keep_keyframe(State* state, CentreBox box, int slot) noexcept nogil:
+    """Give it to the verifier, and take a snapshot of the model as it is now."""
+    add_reference(state.verifier, state.frame, &state.lighting.compensation, box, slot)
+    state.model.keyframe_box, state.since_keyframe = box, 0
+    write_snapshot(&state.model.snapshots, VERIFIED_SLOT)
 
 
 cdef inline bint set_compensation(State* state, bint wanted) noexcept nogil:

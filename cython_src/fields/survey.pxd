@@ -19,7 +19,7 @@ cdef enum:
 
 cdef inline bint _has_changed(const State* state) noexcept nogil:
     """Whether what is tracked has stopped looking as the target did at first."""
-    return state.usual_similarity < state.parameters.changed_below
+    return state.mean_similarity < state.parameters.changed_below
 
 
 cdef inline void _note(State* state, Candidate candidate) noexcept nogil:
@@ -76,7 +76,7 @@ cdef inline void _recheck(State* state, bint by_first) noexcept nogil:
     restore(&state.model, SPARE_SLOT)
 
 
-cdef inline void look_beside(State* state) noexcept nogil:
+cdef inline void survey_surroundings(State* state) noexcept nogil:
     state.since_survey = 0
     state.surveys += 1
     if state.latest.log_odds < for_this_target(state, state.parameters.recheck_below):

@@ -210,14 +210,14 @@ class Parameters:
     """The confidence is the logistic function of this times the evidence,"""
     confidence_bias: Q12 = 1.3
     """plus this."""
-    usual_time: Seconds = 1.5
-    """The time constant of this target's usual log odds,"""
+    mean_time: Seconds = 1.5
+    """The time constant of this target's mean log odds,"""
     typical_log_odds: Q12 = 5
     """which start at this,"""
-    highest_usual: Q12 = 8
+    highest_mean: Q12 = 8
     """and count no more than this."""
-    usual_share: Q12 = 0.6
-    """A find or a jump needs more by this share of what the usual log odds exceed the typical by."""
+    mean_share: Q12 = 0.6
+    """A find or a jump needs more by this share of what the mean log odds exceed the typical by."""
 
     # Following.
     look_around_below: Q12 = 0.5
@@ -252,7 +252,7 @@ class Parameters:
     """A smaller correction, in sides, is within the verifier's own error, and is not made for a steady target."""
     size_dead_zone: Q12 = 0.04
     steady_from: Q12 = 0.77
-    """The dead zones open from this usual correlation with the recent patches,"""
+    """The dead zones open from this mean correlation with the recent patches,"""
     steady_span: Q12 = 0.1
     """and are whole this far above it."""
     rigid_at: Q12 = 1
@@ -270,7 +270,7 @@ class Parameters:
     recheck_below: Q12 = 5
     """After an observation under this, they are searched for the target instead, with an earlier snapshot."""
     changed_below: Q12 = 0.4
-    """So is every third while the usual correlation with the first patch is under this."""
+    """So is every third while the mean correlation with the first patch is under this."""
     recheck_quality: Q12 = 0.2
     """A match of this quality is verified,"""
     switch_from: Q12 = 5
@@ -322,6 +322,12 @@ class Parameters:
     """The least that the background is taken to score when the target is lost."""
     background_decay: Q12 = 1
     """How fast its best score is forgotten, per second."""
+    unoccluded_weight: Q12 = 0
+    """A find gains this times the log odds that nothing hides it,"""
+    typical_unoccluded: Q12 = 3
+    """less these."""
+    size_cost: Q12 = 0
+    """It loses this for each doubling or halving of the last size."""
     guess_from: Q12 = 0.6
     """A lost box moves to a candidate with this much, wherever it is."""
     confirm_time: Seconds = 0.06
