@@ -24,8 +24,11 @@ from edgetrack.control.server import Server
 from edgetrack.evaluation.markdown import table
 from edgetrack.media.capture import Capture
 from edgetrack.outputs.csv_file import CsvOutput
+from edgetrack.outputs.encoding_thread import EncodingThread
 from edgetrack.outputs.status import SystemdStatus
 from edgetrack.outputs.udp import UdpOutput
+from edgetrack.outputs.video_file import VideoFile
+from edgetrack.outputs.video_stream import VideoStream
 from edgetrack.pipeline import loop
 from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.base import CameraDownError
@@ -34,7 +37,7 @@ from edgetrack.system import logs
 
 TIMED_FRAMES = 20_000
 WATCHED_FRAMES, ROUNDS, RATE = 1800, 3, 30
-CHECKPOINTS = 10
+CHECKPOINTS, WARM_UP_FRAMES = 10, 3
 
 
 class LiveDemo:
@@ -75,7 +78,7 @@ class Ages(list):
         self.append(time.monotonic() - report.captured)
 
 
-def service_loop(source, csv, folder, stack, ages=None, bridge=None):
+def service_loop(source, csv, folder, stack, ages=None, bridge=None, video=None):
     """A loop with every output that a service has, sending to sockets of our own that nobody reads."""
     receiver = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     receiver.bind(("127.0.0.1", 0))
@@ -90,8 +93,7 @@ def service_loop(source, csv, folder, stack, ages=None, bridge=None):
         stack.callback(output.close)
     if ages is not None:
         outputs.insert(1, ages)
-    if bridge:
-        outputs.append(bridge)
+    outputs += filter(None, (video, bridge))
     manager = TrackManager(edgetrack.Tracker, [Command("add", box=source.demo.box)])
     return loop.Loop(source, manager, outputs, threading.Event(), live=True, service=True, remote=bridge)
 
@@ -181,6 +183,31 @@ def watching(folder, stack, frames):
     return table(title, ["watching", "pictures", "median ms", "99th percentile ms"], rows)
 
 
+def encoding(folder, stack, frames):
+    receiver = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+    receiver.bind(("127.0.0.1", 0))
+    sinks = {
+        "none": None,
+        "--stream, to a receiver that reads nothing": VideoStream("udp", *receiver.getsockname(), lambda: RATE),
+        "--video": VideoFile(Path(folder, "seen.mp4"), lambda: RATE, overwrite=False, live=True),
+    }
+    loops, delays = {}, {name: [] for name in sinks}
+    for name, sink in sinks.items():
+        ages, place = Ages(), tempfile.mkdtemp(dir=folder)
+        video = sink and stack.enter_context(contextlib.closing(EncodingThread(sink, lambda _: (), True, 2)))
+        loops[name] = service_loop(PacedDemo(), Path(place, "track.csv"), place, stack, ages, video=video), ages
+    rounds = min(ROUNDS, frames // RATE)
+    for name in [*sinks] * rounds:
+        timed, ages = loops[name]
+        timed.run(timed.frames + WARM_UP_FRAMES)
+        ages.clear()
+        timed.run(timed.frames + frames // rounds)
+        delays[name] += ages
+    rows = [[name, *(f"{value * 1e3:.2f}" for value in np.percentile(each, [50, 99]))] for name, each in delays.items()]
+    title = f"Frame to datagram with H.264: {frames} frames each of 640x480 YUV420 at {RATE} a second"
+    return table(title, ["video", "median ms", "99th percentile ms"], rows)
+
+
 def growth(folder, stack, frames):
     loop.RETRY_SECONDS = 0
     soaked, rows = service_loop(LiveDemo(faults=True), Path("/dev/full"), folder, stack), []
@@ -195,7 +222,8 @@ def growth(folder, stack, frames):
 
 if __name__ == "__main__":
     total = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
-    counts = {timings: min(total, TIMED_FRAMES), growth: total, watching: min(max(total // 100, RATE), WATCHED_FRAMES)}
+    paced = min(max(total // 100, RATE), WATCHED_FRAMES)
+    counts = {timings: min(total, TIMED_FRAMES), growth: total, watching: paced, encoding: paced}
     for measure, count in counts.items():
         with tempfile.TemporaryDirectory() as scratch, logs.to_standard_error(), contextlib.ExitStack() as exits:
             print(measure(scratch, exits, count), end="\n\n")

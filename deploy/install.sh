@@ -253,6 +253,7 @@ clean_up() {
 install_service() {
     # The web page needs waitress, and the simplejpeg that picamera2 brings.
     local packages=(python3-picamera2 python3-numpy python3-waitress python3-tabulate python3-tqdm python3-pil python3-venv)
+    packages+=(python3-av)
     [[ -n $wheel ]] || packages+=(python3-dev gcc libc6-dev)
     step "install ${packages[*]} with apt" install_packages "${packages[@]}"
     step "install ${wheel:-a build of $SOURCE} under $PREFIX" prepare_release

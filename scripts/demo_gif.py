@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 import edgetrack
-from edgetrack.outputs.video import COLOURS, Annotation, annotate
+from edgetrack.media.annotation import COLOURS, Annotation, draw
 from edgetrack.sources.demo import RATE, Demo
 
 FRAMES = 150
@@ -48,9 +48,10 @@ def main() -> None:
     if states != ["tracking", "lost", "tracking"]:
         sys.exit(f"the target should be lost once and found again, but the states were {states}")
 
-    pictures = [
-        Image.fromarray(annotate(frame, [Annotation(1, result)])[..., ::-1]) for frame, result in run[::SHOW_EVERY]
-    ]
+    pictures = []
+    for frame, result in run[::SHOW_EVERY]:
+        draw(frame, [Annotation(1, result.state, result.confidence, result.box)])
+        pictures.append(Image.fromarray(frame[..., ::-1]))
     palette = shared_palette(pictures)
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
     output.parent.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,6 @@ import numpy as np
 import simplejpeg
 
 from edgetrack.media.capture import Capture
-from edgetrack.media.outlines import draw_outline
 from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420, planes_of
 
 VIEW_SIDE = 1280
@@ -46,9 +45,8 @@ class Picture:
         planes = [(np.array if with_boxes else np.asarray)(plane[::step, ::step], order="C") for plane in self._planes]
         if isinstance(self.capture.frame, LimitedRangeYUV420):
             planes = [levels.take(plane) for levels, plane in zip(_TO_FULL_RANGE, planes, strict=True)]
-        for target in self.status["targets"] if with_boxes else ():
-            x, y, w, h = (pixels / step for pixels in target["box"])
-            draw_outline(YUV420(*planes) if len(planes) == 3 else planes[0], (x, y, w, h), target["state"])
+        if with_boxes:
+            self._draw_boxes(YUV420(*planes) if len(planes) == 3 else planes[0], step)
         if len(planes) == 3:
             height, width = planes[0].shape
             if height % 2 or width % 2:  # The encoder reads brightness up to even sides.
@@ -56,6 +54,13 @@ class Picture:
             return bytes(simplejpeg.encode_jpeg_yuv_planes(*planes, quality=quality))
         pixels = np.atleast_3d(planes[0])
         return bytes(simplejpeg.encode_jpeg(pixels, quality, "BGR" if pixels.shape[2] == 3 else "GRAY", "420"))
+
+    def _draw_boxes(self, frame: Frame, step: int) -> None:
+        from edgetrack.media.annotation import Annotation, draw
+
+        for target in self.status["targets"]:
+            x, y, w, h = (pixels / step for pixels in target["box"])
+            draw(frame, [Annotation(target["id"], target["state"], target["confidence"], (x, y, w, h))])
 
 
 def blank_view(size: tuple[int, int]) -> bytes:

@@ -17,6 +17,7 @@ from edgetrack.control.api import MAX_STREAMS, MAX_VIEWERS, Api
 from edgetrack.control.bridge import ControlBridge
 from edgetrack.control.connections import MAX_CONNECTIONS, channel_class
 from edgetrack.outputs.udp import look_up
+from edgetrack.system.threads import shorten_turns
 from edgetrack.tracking.target import MAX_FILE_BYTES
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,6 @@ MAX_HEADER_BYTES = 2**14
 IDLE_SECONDS = 10
 RETRY_SECONDS = 5.0
 _BACKLOG_BYTES = 2**16  # What may wait for a slow viewer, in waitress and again in the kernel.
-_SWITCH_SECONDS = 0.0005
 _CLOSE_SECONDS = 0.1
 
 
@@ -80,8 +80,7 @@ class Server:
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _BACKLOG_BYTES)
 
         logging.getLogger("waitress").setLevel(logging.ERROR)  # Its warnings would let any client fill the journal.
-        # Otherwise a busy server thread may keep the GIL from the frame loop for 5 ms at a time.
-        sys.setswitchinterval(_SWITCH_SECONDS)
+        shorten_turns()
         channels: dict[int, Any] = {}
         api = Api(self._bridge, self.access.token)
         server: Any = waitress.create_server(

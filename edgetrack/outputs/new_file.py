@@ -1,6 +1,8 @@
-"""The check that an output makes before a run, so that it fails early and replaces nothing unasked."""
+"""The checks that keep an output from replacing a file unasked, and from filling the disk."""
 
+import errno
 import os
+import shutil
 from pathlib import Path
 
 from edgetrack.outputs.base import OutputError
@@ -16,6 +18,13 @@ def check_new_file(path: Path, overwrite: bool) -> None:
         raise already_exists(path)
     if not (os.path.isdir(path.parent) and os.access(path.parent, os.W_OK | os.X_OK)):
         raise OutputError(f"cannot write {path}", "name a file in a folder that exists and can be written to")
+
+
+def check_room(path: Path) -> None:
+    """The saved targets and the system need the last of a disk more than a table or a video does."""
+    disk = shutil.disk_usage(path)
+    if disk.free < min(DISK_RESERVE_BYTES, disk.total // 10):
+        raise OSError(errno.ENOSPC, "the disk is nearly full")
 
 
 def already_exists(path: Path) -> OutputError:

@@ -6,13 +6,12 @@ import io
 import logging
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from edgetrack.outputs.base import OutputError
-from edgetrack.outputs.new_file import DISK_RESERVE_BYTES, already_exists
+from edgetrack.outputs.new_file import already_exists, check_room
 from edgetrack.tracking.private_files import unused_name
 
 log = logging.getLogger(__name__)
@@ -59,7 +58,7 @@ class TableFile:
             self._rotate(size > self._limit)
             file, size, data = self._open(), 0, b"".join(rows)
         if self._live:
-            _check_room(self._path)
+            check_room(self._path)
         _write_all_or_nothing(file, data if size else HEADER.replace(b"\n", self._line_end) + data)
 
     def close(self) -> None:
@@ -107,13 +106,6 @@ def _still_named(file: io.FileIO, path: Path) -> bool:
         return os.path.samestat(os.fstat(file.fileno()), path.stat())
     except FileNotFoundError:
         return False
-
-
-def _check_room(path: Path) -> None:
-    """The saved targets and the system need the last of a disk more than a table does."""
-    disk = shutil.disk_usage(path)
-    if disk.free < min(DISK_RESERVE_BYTES, disk.total // 10):
-        raise OSError(errno.ENOSPC, "the disk is nearly full")
 
 
 def _begins_table(head: bytes) -> bool:

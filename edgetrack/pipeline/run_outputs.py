@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeVar
 from edgetrack.control import ControlError
 from edgetrack.outputs.base import Output, OutputError
 from edgetrack.outputs.csv_file import CsvOutput
-from edgetrack.outputs.expendable import Expendable
 from edgetrack.outputs.status import SystemdStatus, TerminalStatus
 from edgetrack.outputs.table_file import STANDARD_OUTPUT, Existing
 from edgetrack.outputs.udp import UdpOutput
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SERVICE_TABLE_BYTES = 500 * 10**6
+_STREAM_BACKLOG, _LIVE_FILE_BACKLOG = 2, 15  # Frames. The second rides out half a second of a slow sync.
 _Output = TypeVar("_Output", bound=Output)
 
 
@@ -69,15 +69,26 @@ class RunOutputs(contextlib.ExitStack):
             limit, overwrite = settings.record_limit, settings.overwrite
             self.recorder = self.add(Recorder(path, kept, max_bytes=limit, overwrite=overwrite, live=live))
 
-    def add_video(
-        self, path: Path, settings: Settings, rate: Callable[[], float], manager: TrackManager, live: bool
-    ) -> None:
-        from edgetrack.outputs.video import VideoOutput
-
-        blocks = manager.blocks if settings.show_components else lambda _: []
-        with self._optional_in_a_service():
-            video = VideoOutput(path, settings.overwrite, rate, blocks)
-            self.add(Expendable(video) if live or self._notify_socket else video)
+    def add_videos(self, settings: Settings, rate: Callable[[], float], manager: TrackManager, live: bool) -> None:
+        try:
+            from edgetrack.outputs.encoding_thread import Blocks, EncodingThread
+            from edgetrack.outputs.video_file import VideoFile
+            from edgetrack.outputs.video_stream import VideoStream
+        except ModuleNotFoundError as error:
+            raise OutputError(
+                f"--video and --stream need {error.name}",
+                f"run `{sys.executable} -m pip install av pillow`, "
+                "or on a Pi `sudo apt install python3-av python3-pil`",
+            ) from None
+        components: Blocks = manager.blocks if settings.show_components else lambda _: ()
+        blocks = components if settings.draw_boxes else None
+        if settings.stream:
+            self.add(EncodingThread(VideoStream(*settings.stream, rate), blocks, live=True, backlog=_STREAM_BACKLOG))
+        if settings.video:
+            live = live or bool(self._notify_socket)
+            with self._optional_in_a_service():
+                file = VideoFile(settings.video, rate, settings.overwrite, live)
+                self.add(EncodingThread(file, blocks, live, _LIVE_FILE_BACKLOG if live else _STREAM_BACKLOG))
 
     def add_status(self, settings: Settings, is_clip: bool, frames: int | None) -> None:
         if self._notify_socket:

@@ -93,7 +93,12 @@ class Settings:
         "output", None, values.or_word("none", "none", values.byte_count), "SIZE",
         "at this size the table becomes NAME.older.csv and starts anew (default 500MB for a service, or else none)")
     video: Path | None = _setting(
-        "output", None, values.path, "FILE.mp4", "draw the boxes on a copy of the replay or the demo")
+        "output", None, values.path, "FILE.mp4", "write the frames to this video")
+    stream: tuple[str, str, int] | None = _setting(
+        "output", None, values.or_word("none", None, values.stream_address), "URL",
+        "send the frames as H.264 to udp://HOST:PORT, in MPEG-TS, or to rtp://HOST:PORT")
+    draw_boxes: bool = _setting(
+        "output", True, values.switch, None, "draw the boxes on the video and the stream (default on)")
     show_components: bool = _setting(
         "output", False, values.switch, None, "also draw the rectangles that the default method looks at")
     record: Path | None = _setting(
@@ -156,11 +161,12 @@ def check_together(settings: Settings) -> None:
         raise SettingsError(error.problem, error.hint) from None
     if settings.camera is not None and settings.rate:
         checked("a camera's rate", values.real(*camera_setup.RATES), settings.rate)
-    if settings.camera is not None and settings.video:
-        raise SettingsError("--video would slow a camera down", "use --record FILE, and then --replay FILE --video")
-    if settings.video and settings.show_components and settings.method != "fields":
+    has_video = settings.video or settings.stream
+    if "show_components" in settings.flags and settings.show_components and not has_video:
+        raise SettingsError("--show-components needs --video FILE or --stream URL")
+    if has_video and settings.show_components and settings.method != "fields":
         raise SettingsError(f"--show-components works only with the method fields, not {settings.method}")
-    for key, needed in (("show_components", "video"), ("record_limit", "record"), ("output_limit", "output")):
+    for key, needed in (("record_limit", "record"), ("output_limit", "output")):
         if key in settings.flags and getattr(settings, key) and not getattr(settings, needed):
             raise SettingsError(f"{flag(key)} needs {flag(needed)} FILE")
 

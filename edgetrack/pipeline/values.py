@@ -182,6 +182,13 @@ def address(value: object) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
+def stream_address(value: object) -> tuple[str, str, int]:
+    scheme, _, rest = str(value).strip().partition("://")
+    if scheme.lower() not in ("udp", "rtp"):
+        _refuse("udp:// or rtp:// and then HOST:PORT", value)
+    return scheme.lower(), *address(rest)
+
+
 def _is_name_or_ipv4(host: str) -> bool:
     labels = host.removesuffix(".").split(".")
     if all(label.isdecimal() for label in labels):  # The resolver would read 192.168.20 as 192.168.0.20.

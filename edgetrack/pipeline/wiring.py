@@ -83,8 +83,8 @@ def build_loop(
     )
     if store:
         outputs.add(TargetSaver(store, manager))
-    if settings.video and not isinstance(source, Camera):
-        outputs.add_video(settings.video, settings, lambda: source.rate, manager, live)
+    if settings.video or settings.stream:
+        outputs.add_videos(settings, lambda: source.rate, manager, live)
 
     bridge, idle = None, not (resumed or initial or settings.acquire or recording)
     if settings.web:
@@ -98,7 +98,7 @@ def build_loop(
         outputs.in_order,
         stop,
         live=live,
-        realtime=settings.realtime or bool(bridge),
+        realtime=settings.realtime or bool(bridge or settings.stream),
         service=service,
         remote=bridge,
         first_frame=clip.start if clip else 0,

@@ -53,6 +53,11 @@ class Camera:
         self.setup: Setup | None = None
         """What the camera was last set to, which may differ from what was asked."""
 
+    @property
+    def rate(self) -> float:
+        """Frames a second: those granted, where that is known."""
+        return (self.setup and self.setup.rate) or self._options.rate
+
     @contextmanager
     def borrow(self) -> Iterator[Capture]:
         """Lend the newest frame. Once the camera is open, this waits for at most `LONGEST_WAIT` seconds."""

@@ -5,7 +5,7 @@ import re
 URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
 # A path collapses the two slashes, and a password may hold spaces and quotes.
 _URL_IN_TEXT = re.compile(
-    r"\b([a-z][a-z0-9+.-]{1,20}):/+((?:.{0,300}@)?\S*?)(?=['\"\]:;,]{0,4}(?:\s|$))", re.IGNORECASE
+    r"\b([a-z][a-z0-9+.-]{1,20}):/+((?:.{0,300}@)?[^\s/]\S*?)(?=['\"\]:;,]{0,4}(?:\s|$))", re.IGNORECASE
 )
 _BARE_LOGIN = re.compile(r"(?<![^\s'\"=])[^\s'\"=/:]+:(?!/)\S{0,300}@")
 _CREDENTIAL = re.compile(r"(?<![a-z])(?:user(?:name)?|usr|pass(?:word|wd)?|pwd|token|auth)=[^&/_]*", re.IGNORECASE)

@@ -14,7 +14,7 @@ from app_support import PATIENCE_SECONDS, Receiver, frames_of, wait_until, write
 from control_support import serving
 
 from edgetrack.cli.main import main
-from edgetrack.outputs.video import COLOURS
+from edgetrack.media.annotation import COLOURS
 from edgetrack.recording.reader import Recording
 from edgetrack.sources.clip import Clip
 from edgetrack.sources.demo import Demo

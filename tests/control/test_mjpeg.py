@@ -10,11 +10,8 @@ from app_support import PATIENCE_SECONDS, Receiver, wait_until
 from control_support import SIZE, scene, serving
 from footage_support import ffmpeg
 
-from edgetrack import YUV420
 from edgetrack.cli.main import main
 from edgetrack.control.access import view_token
-from edgetrack.evaluation.formats import convert
-from edgetrack.media.outlines import COLOURS, draw_outline
 
 simplejpeg = pytest.importorskip("simplejpeg")
 pytest.importorskip("waitress")
@@ -77,16 +74,3 @@ def test_stalled_viewers_are_limited_hold_nothing_up_and_free_their_places(tmp_p
             receiver.until("tracking")
             assert running.ids() == [1]
         wait_until(lambda: running.ask("HEAD", path).status == 200)
-
-
-@pytest.mark.parametrize("kind", ["bgr", "grey", "yuv420"])
-def test_an_outline_has_its_states_colour_and_stops_at_the_frames_edge(kind):
-    black, colour = np.zeros((60, 80, 3), np.uint8), np.full((2, 2, 3), COLOURS["lost"], np.uint8)
-    frame, wanted = convert(black, kind), convert(colour, kind)
-    draw_outline(frame, (-20, 11, 61, 200), "lost")
-    draw_outline(frame, (-90, -90, 20, 20), "tracking")
-    planes, levels = (each if isinstance(each, YUV420) else [each] for each in (frame, wanted))
-    for plane, level, scale in zip(planes, levels, (1, 2, 2), strict=False):
-        assert plane[10 // scale, 0] == pytest.approx(level[0, 0], abs=1)
-        assert plane[-1, 40 // scale] == pytest.approx(level[0, 0], abs=1)
-    assert np.count_nonzero(planes[0].reshape(60, 80, -1).any(axis=2)) == 2 * 42 + 2 * 48

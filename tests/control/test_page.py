@@ -297,3 +297,12 @@ def test_an_img_tag_on_another_site_shows_the_stream(browser, tmp_path):
         wait_until(lambda: browser.execute_script("return document.images[0].naturalWidth") == SIZE[0])
         browser.get("about:blank")
         other.shutdown()
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+def test_the_browser_plays_a_video(browser, tmp_path, is_live):
+    with serving(tmp_path, *["--demo"] * (not is_live), "--frames", 30, "--video", tmp_path / "a.mp4") as running:
+        assert running.process.wait(PATIENCE_SECONDS) == 0
+    browser.get((tmp_path / "a.mp4").as_uri())
+    wait_until(lambda: browser.execute_script("return document.querySelector('video').readyState") >= 2)
+    assert browser.execute_script("return document.querySelector('video').videoWidth") == SIZE[0]

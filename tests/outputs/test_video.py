@@ -1,95 +1,178 @@
+"""--video and --stream, with the ffmpeg program as the player."""
+
+import contextlib
+import signal
+import socket
+import subprocess
+import sys
+import threading
+
 import numpy as np
 import pytest
-from app_support import RESULT, output_of
-from footage_support import SCENE, difference, play
+from app_support import PATIENCE_SECONDS, Receiver, calling, free_port, in_namespace, output_of, report, wait_until
+from control_support import SIZE, serving
+from footage_support import SCENE, difference, ffmpeg, play
 
 from edgetrack import YUV420
+from edgetrack.cli.main import main
 from edgetrack.evaluation.formats import convert
+from edgetrack.media.annotation import Annotation, draw
+from edgetrack.media.capture import Capture
+from edgetrack.outputs import video_stream
 from edgetrack.outputs.base import OutputError
-from edgetrack.outputs.video import CODECS, COLOURS, AnnotatedVideo, Annotation, annotate
+from edgetrack.outputs.encoder import Picture
+from edgetrack.outputs.encoding_thread import EncodingThread
+from edgetrack.outputs.video_file import FORMATS, VideoFile
 from edgetrack.sources.clip import Clip
 from edgetrack.tracking.frames import LimitedRangeYUV420
 
-cv2 = pytest.importorskip("cv2")
-
-ANNOTATION = Annotation(1, RESULT._replace(box=(30, 24, 40, 30)))
+TARGET = Annotation(1, "tracking", 0.875, (30, 24, 40, 30))
 
 
-@pytest.mark.parametrize("suffix", CODECS)
-def test_the_video_holds_every_annotated_frame(tmp_path, suffix):
-    video = AnnotatedVideo(tmp_path / f"a{suffix}", 30000 / 1001)
-    for frame in SCENE:
-        video.write(frame[:63, :95], [ANNOTATION])
-    video.close()
-    video.close()
-    frames, times = play(Clip(tmp_path / f"a{suffix}"))
-    assert difference(frames, np.array([annotate(frame[:63, :95], [ANNOTATION]) for frame in SCENE])) < 10
+def write(path, frames, times=None, annotations=(), live=False):
+    with contextlib.closing(VideoFile(path, lambda: 30000 / 1001, overwrite=False, live=live)) as video:
+        for number, frame in enumerate(frames):
+            video.write(Picture(frame, number / 29.97 if times is None else times[number], annotations))
+    return play(Clip(path))
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_the_video_holds_every_frame_with_its_boxes(tmp_path, suffix, live):
+    frames, times = write(tmp_path / f"a{suffix}", SCENE[:, :63, :95], annotations=[TARGET], live=live)
+    wanted = np.pad(SCENE[:, :63, :95], ((0, 0), (0, 1), (0, 1), (0, 0)), "edge")
+    for frame in wanted:
+        draw(frame, [TARGET])
+    assert difference(frames, wanted) < 10
     assert times[-1] == pytest.approx(19 / 29.97, abs=0.001)
 
 
-def test_each_fact_shows_and_the_frame_is_left_alone():
-    frame = np.zeros((120, 160, 3), np.uint8)
-    annotations = [
-        ANNOTATION,
-        ANNOTATION._replace(id=2),
-        ANNOTATION._replace(blocks=[(35, 30, 10, 10)]),
-        Annotation(1, ANNOTATION.result._replace(confidence=0.5)),
-        Annotation(1, ANNOTATION.result._replace(state="lost")),
-    ]
-    pictures = [annotate(frame, [annotation]) for annotation in annotations]
-    assert len({picture.tobytes() for picture in pictures}) == len(annotations)
-    assert pictures[0][53, 69].tolist() == list(COLOURS["tracking"])
-    assert pictures[-1][53, 69].tolist() == list(COLOURS["lost"])
-    assert not pictures[0][27:51, 33:67].any()
-    assert not frame.any()
+def test_frames_keep_their_own_times(tmp_path):
+    assert write(tmp_path / "a.mp4", SCENE[:4], [5, 5.04, 5.5, 7])[1] == pytest.approx([0, 0.04, 0.5, 2], abs=0.001)
 
 
-def test_a_target_outside_the_frame_keeps_its_label():
-    assert annotate(np.zeros((120, 160), np.uint8), [Annotation(1, RESULT._replace(box=(900, -900, 5, 5)))]).any()
-
-
-@pytest.mark.parametrize("kind", [YUV420, LimitedRangeYUV420])
-def test_yuv_of_either_range_keeps_its_colours_at_an_odd_size(kind):
-    limited = YUV420.from_buffer(cv2.cvtColor(SCENE[0], cv2.COLOR_BGR2YUV_I420), 96)
-    y, u, v = convert(SCENE[0], "yuv420") if kind is YUV420 else limited
-    assert difference(annotate(kind(y[:63, :95], u, v), []), SCENE[0]) < 6
-    for level in (0, 255) if kind is YUV420 else (16, 235):
-        flat = annotate(kind(np.full_like(y, level), *[np.full_like(u, 128)] * 2), [])
-        assert (flat == 255 * (level > 128)).all()
+@pytest.mark.parametrize("kind", ["bgr", "grey", "full", "limited"])
+def test_every_kind_of_frame_keeps_its_black_white_and_colours(tmp_path, kind):
+    bgr = np.uint8([[(0, 0, 0), (255, 255, 255), (40, 90, 200)]]).repeat(32, 0).repeat(32, 1)
+    frame = convert(bgr, kind if kind in ("bgr", "grey") else "yuv420")
+    if kind == "limited":
+        planes = zip(frame, (219, 224, 224), strict=True)
+        frame = LimitedRangeYUV420(*(np.uint8(16.5 + plane * (levels / 255)) for plane, levels in planes))
+    assert isinstance(frame, YUV420) == (kind in ("full", "limited"))
+    seen = write(tmp_path / "a.mp4", [frame])[0][0, 16, 16::32].astype(int)
+    assert abs(seen - (frame[..., None] if kind == "grey" else bgr)[16, 16::32]).max() <= 5
 
 
 def test_a_file_is_replaced_only_when_asked(tmp_path):
-    path = tmp_path / "a.mp4"
-    late = AnnotatedVideo(path, 30)
+    path, first = tmp_path / "a.mp4", Picture(SCENE[0], 0, [])
+    late = VideoFile(path, lambda: 30, overwrite=False, live=False)
     path.write_text("mine")
     with pytest.raises(OutputError, match="already exists"):
-        AnnotatedVideo(path, 30)
+        VideoFile(path, lambda: 30, overwrite=False, live=False)
     with pytest.raises(OutputError, match="File exists"):
-        late.write(SCENE[0], [])
-    with pytest.raises(OutputError, match="must end in one of"):
-        AnnotatedVideo(tmp_path / "a.gif", 30)
-    video = AnnotatedVideo(path, 30, overwrite=True)
-    assert path.read_text() == "mine"
-    video.write(SCENE[0], [])
-    with pytest.raises(OutputError, match="from 96x64 to 96x10"):
-        video.write(SCENE[0, :10], [])
-    video.close()
+        late.write(first)
+    with contextlib.closing(VideoFile(path, lambda: 30, overwrite=True, live=False)) as video:
+        assert path.read_text() == "mine"
+        video.write(first)
+        with pytest.raises(OutputError, match="from 96x64 to 96x10"):
+            video.write(Picture(SCENE[0, :10], 1, []))
     assert len(play(Clip(path))[0]) == 1
 
 
-def test_a_video_that_did_not_fit_is_reported(tmp_path):
+def test_a_video_that_does_not_fit_fails_a_replay(tmp_path):
     program = """
-import resource, sys, pathlib
-from footage_support import SCENE
-from edgetrack.outputs.video import CODECS, AnnotatedVideo, OutputError
+import os, resource, sys
+from edgetrack.cli.main import main
+os.dup2(1, 2)
 resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
-for suffix in CODECS:
-    video = AnnotatedVideo(pathlib.Path(sys.argv[1] + suffix), 30)
-    for frame in [*SCENE] * 3:
-        video.write(frame, [])
-    try:
-        video.close()
-    except OutputError as error:
-        print(error)
+for suffix in sys.argv[2:]:
+    assert main(["--demo", "--frames", "20", "--video", sys.argv[1] + suffix]) == 1
 """
-    assert output_of("-c", program, tmp_path / "a").count("was not written in full") == len(CODECS)
+    lines = output_of("-c", program, tmp_path / "a", *FORMATS).splitlines()
+    assert [line.rpartition(": ")[2] for line in lines] == ["File too large"] * len(FORMATS)
+
+
+def test_a_stuck_encoder_costs_a_live_run_frames_and_no_wait():
+    class Sink:
+        def write(self, picture):
+            release.wait(PATIENCE_SECONDS)
+            written.append(picture.time)
+
+        def close(self):
+            pass
+
+    release, written = threading.Event(), []
+    with contextlib.closing(EncodingThread(Sink(), None, live=True, backlog=2)) as output:
+        for number in range(30):
+            output.send(report(number)._replace(capture=Capture(SCENE[0], 0)))
+        assert not written
+        release.set()
+    assert written == [0, 1 / 30]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_cameras_video_outlives_kill_9(tmp_path, suffix):
+    path = tmp_path / f"a{suffix}"
+    with serving(tmp_path, "--video", path, "--no-draw-boxes", "--box", "40,60,40,40") as running:
+        wait_until(lambda: running.status()["time"] > 2.5)
+        running.process.send_signal(signal.SIGKILL)
+    frames, times = play(Clip(path))
+    assert times[-1] > 0.5
+    assert np.ptp(frames[-1].astype(int), axis=2).max() < 8
+
+
+@pytest.mark.parametrize("scheme", ["udp", "rtp"])
+def test_ffmpeg_joins_a_cameras_stream_late_and_sees_the_box(tmp_path, scheme):
+    port, sdp = free_port(), tmp_path / "a.sdp"
+    sdp.write_text(f"v=0\nc=IN IP4 127.0.0.1\nm=video {port} RTP/AVP 96\na=rtpmap:96 H264/90000\n")
+    source = (
+        ["-i", f"udp://127.0.0.1:{port}"] if scheme == "udp" else ["-protocol_whitelist", "file,udp,rtp", "-i", sdp]
+    )
+    with serving(tmp_path, "--stream", f"{scheme}://127.0.0.1:{port}", "--box", "40,60,40,40") as running:
+        wait_until(lambda: running.status()["time"] > 0.3)
+        output = ["-frames", 1, "-pix_fmt", "bgr24", "-f", "rawvideo", tmp_path / "seen"]
+        ffmpeg("-v", "fatal", "-analyzeduration", 1_500_000, *source, *output)
+    blue, green, _ = np.fromfile(tmp_path / "seen", np.uint8).reshape(*SIZE[::-1], 3)[99:101, 45:75].mean(axis=(0, 1))
+    assert green - blue > 60
+
+
+def test_a_stream_has_a_key_frame_with_its_parameters_every_second_even_at_a_low_rate():
+    with Receiver() as receiver:
+        with contextlib.closing(video_stream.VideoStream("rtp", "127.0.0.1", receiver.port, lambda: 30)) as stream:
+            for number in range(10):
+                stream.write(Picture(SCENE[0], number / 2, []))
+        receiver.setblocking(False)
+        packets = []
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                packets.append(receiver.recv(9000))
+    aggregate, parameters = 24, 7  # H.264's types of unit.
+    stamps = [int.from_bytes(p[4:8]) for p in packets if p[12 + 3 * (p[12] & 31 == aggregate)] & 31 == parameters]
+    assert (np.diff(stamps) % 2**32).tolist() == [90_000] * 4
+    assert max(map(len, packets)) <= 1400
+
+
+def stream_through_an_outage():
+    """Runs in a network of its own, whose loopback starts down."""
+    video_stream.RETRY_SECONDS = 0
+    with contextlib.closing(video_stream.VideoStream("udp", "127.0.0.1", 5600, lambda: 30)) as stream:
+        stream.write(Picture(SCENE[0], 0, []))
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+        with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+            receiver.bind(("127.0.0.1", 5600))
+            for number in 1, 2:
+                stream.write(Picture(SCENE[0, : 32 * number], number, []))
+            print(receiver.recv(2000, socket.MSG_DONTWAIT)[:1])
+
+
+def test_a_stream_starts_once_the_network_is_up():
+    network = in_namespace("net", "ip link set lo down")
+    assert output_of("-c", calling(stream_through_an_outage), prefix=network) == "b'G'\n"
+
+
+def test_without_pyav_one_line_says_how_to_get_it(monkeypatch, capsys, tmp_path):
+    for name in "encoder", "encoding_thread":
+        monkeypatch.delitem(sys.modules, f"edgetrack.outputs.{name}")
+    monkeypatch.setitem(sys.modules, "av", None)
+    assert main(["--demo", "--video", str(tmp_path / "a.mp4")]) == 1
+    assert "python3-av" in capsys.readouterr().err
