@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from edgetrack.cli import arguments
 from edgetrack.outputs.table_file import STANDARD_OUTPUT
-from edgetrack.pipeline.run import RunSummary, check, run
+from edgetrack.pipeline.run import RunSummary, check, check_source, run
 from edgetrack.pipeline.settings import Settings
 
 
 def main(argv: list[str]) -> int:
     settings, only_check = arguments.parse(argv)
     if only_check:
+        check_source(settings)
         for warning in check(settings):
             print(f"edgetrack: {warning}", file=sys.stderr)
         print("The settings are valid.")

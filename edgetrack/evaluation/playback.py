@@ -91,7 +91,7 @@ def play_clip(
 
 def open_footage(clip: LabelledClip) -> Source:
     footage = clip.footage
-    return Images(footage.paths(), footage.rate) if isinstance(footage, ImageFolder) else Clip(footage)
+    return Images(footage.paths(), footage.rate) if isinstance(footage, ImageFolder) else Clip(footage, bgr=True)
 
 
 def _plans(clip: LabelledClip, variations: Sequence[str], size: tuple[int, int]) -> Iterator[Plan]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 
 import av
 import numpy as np
 
 from edgetrack.media.annotation import Annotation, draw
+from edgetrack.media.pyav import samples_of
 from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420, frame_size, is_bgr, planes_of
 
 FAULTS = (OSError, av.FFmpegError)
@@ -29,10 +30,8 @@ class Picture:
         self._frame = av.VideoFrame(width, height, kind)
         planes = []
         for plane, pixels in zip(self._frame.planes, planes_of(frame), strict=True):
-            channels, memory = 3 if is_bgr(frame) else 1, memoryview(cast(bytearray, plane))
-            copy = np.ndarray(
-                (plane.height, plane.width, channels), np.uint8, memory, 0, (plane.line_size, channels, 1)
-            )
+            channels = 3 if is_bgr(frame) else 1
+            copy = samples_of(plane, channels=channels)
             rows, columns = pixels.shape[:2]
             copy[:rows, :columns] = np.atleast_3d(pixels)
             copy[:rows, columns:], copy[rows:] = copy[:rows, columns - 1 : columns], copy[rows - 1]

@@ -11,8 +11,8 @@ from edgetrack.recording.reader import Recording
 from edgetrack.recording.records import FAMILY
 from edgetrack.sources import tiff_stack, yuv
 from edgetrack.sources.base import SourceError
-from edgetrack.sources.clip import Clip
-from edgetrack.sources.footage import DEFAULT_RATE, RATES, Footage, check_span, open_file
+from edgetrack.sources.clip import Y4M_SIGNATURE, Clip
+from edgetrack.sources.footage import DEFAULT_RATE, RATES, Footage, check_span, is_pipe, open_file
 from edgetrack.sources.images import Images
 from edgetrack.sources.stream import Stream, is_live
 from edgetrack.system.urls import public_name
@@ -31,7 +31,7 @@ def open_replay(
     size: tuple[int, int] | None = None,
     stride: int | None = None,
 ) -> "Stream | Replay":
-    """Open a file, a folder of images, a USB camera or a URL, or raise SourceError.
+    """Open a file, a pipe, a folder of images, a USB camera or a URL, or raise SourceError.
 
     `start` and `end` are the first and last frames to play, counted from 0. `rate` replaces a file's own times.
     `size` and `stride` describe raw YUV420. A USB camera is asked for `size` and `rate`.
@@ -101,14 +101,16 @@ def _too_short(path: Path, frames: int, start: int) -> SourceError:
 
 def _open_footage(path: Path, size: tuple[int, int] | None, stride: int | None) -> Footage:
     """By its contents, except for raw YUV420, which has none to tell it by."""
+    if is_pipe(path):
+        return yuv.RawVideo(path, size, stride) if size else Clip(path)
     head = b""
     if not os.path.isdir(path):
         with open_file(path) as file:
             head = file.read(len(FAMILY))
-        if path.suffix.lower() in _RAW_SUFFIXES and not head.startswith((FAMILY, yuv.Y4M_SIGNATURE)):
+        if path.suffix.lower() in _RAW_SUFFIXES and not head.startswith((FAMILY, Y4M_SIGNATURE)):
             if size is None:
                 raise SourceError(f"{path} is raw YUV420, which does not say its size", "add --size WIDTHxHEIGHT")
-            return yuv.open_raw(path, size, stride)
+            return yuv.RawVideo(path, size, stride)
     if size or stride is not None:
         raise SourceError(
             f"{path} has its own size", f"a size and stride are for raw files ({', '.join(_RAW_SUFFIXES)})"
@@ -119,4 +121,4 @@ def _open_footage(path: Path, size: tuple[int, int] | None, stride: int | None) 
         return Recording(path)
     if head.startswith(tiff_stack.SIGNATURES):
         return tiff_stack.TiffStack(path)
-    return yuv.open_y4m(path) if head.startswith(yuv.Y4M_SIGNATURE) else Clip(path)
+    return Clip(path)

@@ -1,6 +1,7 @@
 """One run of the tracking command, from its settings to its summary."""
 
 import contextlib
+import dataclasses
 import logging
 import os
 import time
@@ -13,8 +14,10 @@ from edgetrack.pipeline.monitors import DemoScore
 from edgetrack.pipeline.path_check import check_paths
 from edgetrack.pipeline.run_outputs import RunOutputs
 from edgetrack.pipeline.settings import Settings, SettingsError
+from edgetrack.sources.base import SourceError
 from edgetrack.sources.camera import Camera
-from edgetrack.sources.stream import Stream
+from edgetrack.sources.footage import is_pipe
+from edgetrack.sources.stream import Stream, check_address
 from edgetrack.system import signals
 from edgetrack.tracking.boxes import checked_box, corners_warning
 from edgetrack.tracking.tracker import Tracker
@@ -46,6 +49,18 @@ def check(settings: Settings) -> list[str]:
         raise SettingsError(str(error)) from None
     check_paths(settings, wiring.state_directory(settings))
     return [warning for box in boxes if (warning := corners_warning(box, size))]
+
+
+def check_source(settings: Settings) -> None:
+    """Refuse a `replay` that cannot work. A file is opened, but nothing is connected to or read from a pipe."""
+    try:
+        if isinstance(settings.replay, str):
+            check_address(settings.replay, settings.size, settings.rate)
+        elif settings.replay and not is_pipe(settings.replay):
+            with contextlib.closing(wiring.open_source(dataclasses.replace(settings, start=0))) as source:
+                source.borrow()
+    except SourceError as error:
+        raise SettingsError(error.problem, error.hint) from None
 
 
 def run(settings: Settings, on_finish: Callable[[RunSummary], None]) -> None:

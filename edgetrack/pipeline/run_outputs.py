@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from edgetrack.control import ControlError
+from edgetrack.media.pillow import load_pillow
+from edgetrack.media.pyav import load_pyav
 from edgetrack.outputs.base import Output, OutputError
 from edgetrack.outputs.csv_file import CsvOutput
 from edgetrack.outputs.status import SystemdStatus, TerminalStatus
@@ -70,16 +72,12 @@ class RunOutputs(contextlib.ExitStack):
             self.recorder = self.add(Recorder(path, kept, max_bytes=limit, overwrite=overwrite, live=live))
 
     def add_videos(self, settings: Settings, rate: Callable[[], float], manager: TrackManager, live: bool) -> None:
-        try:
-            from edgetrack.outputs.encoding_thread import Blocks, EncodingThread
-            from edgetrack.outputs.video_file import VideoFile
-            from edgetrack.outputs.video_stream import VideoStream
-        except ModuleNotFoundError as error:
-            raise OutputError(
-                f"--video and --stream need {error.name}",
-                f"run `{sys.executable} -m pip install av pillow`, "
-                "or on a Pi `sudo apt install python3-av python3-pil`",
-            ) from None
+        load_pyav(OutputError)
+        load_pillow(OutputError)
+        from edgetrack.outputs.encoding_thread import Blocks, EncodingThread
+        from edgetrack.outputs.video_file import VideoFile
+        from edgetrack.outputs.video_stream import VideoStream
+
         components: Blocks = manager.blocks if settings.show_components else lambda _: ()
         blocks = components if settings.draw_boxes else None
         if settings.stream:

@@ -42,7 +42,7 @@ class Settings:
         "source", None, values.camera, "N", "track from camera number N, 0 if there is only one")
     replay: Path | str | None = _setting(
         "source", None, values.footage, "PATH",
-        "track through a video, a folder of images, a recording, an rtsp or http URL, or a USB camera such as usb:0")
+        "track through a video, a pipe (- is standard input), a folder of images, a recording, a URL, or usb:0")
     demo: bool = _setting(
         "source", False, values.switch, None, "track a generated scene, and report the error and the speed")
     realtime: bool = _setting(

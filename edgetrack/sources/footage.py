@@ -1,6 +1,7 @@
 """What the sources that play files have in common. Footage is any such source: it has an end, and can skip."""
 
 import io
+import os
 import stat
 from pathlib import Path
 from typing import Protocol
@@ -8,6 +9,7 @@ from typing import Protocol
 from edgetrack.sources.base import Source, SourceError
 from edgetrack.system.ranges import Range
 
+STANDARD_INPUT = Path("-")
 DEFAULT_RATE = 30.0
 RATES = Range(0.001, 100_000)  # Frames a second.
 FRAME_NUMBERS = Range(0, 10**12)
@@ -23,6 +25,13 @@ class Footage(Source, Protocol):
 
     def skip(self) -> bool:
         """Pass over the next frame as cheaply as is safe. False at the end."""
+
+
+def is_pipe(path: Path) -> bool:
+    try:
+        return path == STANDARD_INPUT or stat.S_ISFIFO(os.stat(path).st_mode)
+    except OSError:
+        return False
 
 
 def open_file(path: Path) -> io.BufferedReader:

@@ -6,12 +6,12 @@ import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from edgetrack.media.opencv import load_opencv
+from edgetrack.media.pillow import load_pillow
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.footage import MAX_SIDE, check_size, open_file, unreadable
 
@@ -21,15 +21,6 @@ _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")  # As Pillow names them
 # By a file's first bytes, the marker that ends it.
 _END_MARKERS = {b"\x89PNG": b"IEND", b"\xff\xd8": b"\xff\xd9"}
 _SUBFILE_TYPE, _DESCRIPTION = 254, 270  # TIFF's tags. The lowest bit of the first marks a thumbnail.
-
-
-def load_pillow() -> ModuleType:
-    try:
-        from PIL import Image
-    except ImportError as error:
-        hint = "run pip install pillow, or on a Raspberry Pi, sudo apt install python3-pil"
-        raise SourceError(f"this needs Pillow ({error})", hint) from error
-    return Image
 
 
 def decode(path: Path) -> np.ndarray:
@@ -81,7 +72,7 @@ def _has_several_frames(image: Any) -> bool:
 
 def _check_before_decoding(path: Path, data: bytes) -> None:
     """OpenCV tells no size before it decodes, reads only a first frame, and makes up the rest of a JPEG that is cut."""
-    pillow = load_pillow()
+    pillow = load_pillow(SourceError)
     metadata_bytes = 0
     try:
         with warnings.catch_warnings(action="ignore"), pillow.open(io.BytesIO(data), formats=_FORMATS) as image:

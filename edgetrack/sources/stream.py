@@ -1,4 +1,4 @@
-"""The newest frame of a USB camera or a network stream, through OpenCV."""
+"""The newest frame of a USB camera or a network stream, through PyAV."""
 
 import contextlib
 import re
@@ -10,24 +10,43 @@ from pathlib import Path
 from typing import Any
 
 from edgetrack.media.capture import Capture
-from edgetrack.media.opencv import load_opencv
+from edgetrack.media.pyav import as_frame, load_pyav, open_input
 from edgetrack.sources.base import LONGEST_WAIT, CameraDownError, FramePendingError, SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, check_size
 from edgetrack.system.urls import URL, public_name
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
+SCHEMES = ("rtsp", "rtsps", "http", "https", "udp", "tcp")
 OPEN_SECONDS = 10.0  # Opening waits for a key frame, and some cameras send few.
 SILENT_SECONDS = 3.0
 RECONNECT_SECONDS = 0.5
 VIDEO_NODES = Path("/sys/class/video4linux")
 _DECODER_THREADS = 2  # Each one after the first delays the picture by a frame.
 _CLOSE_SECONDS = 0.3
+_USB_SIZE = 640, 480
+_LOWEST_FILE_RATE = 10  # A camera's single picture is given a duration too, of a frame at a rate above this.
+_URL_OPTIONS = {
+    "rtsp_flags": "prefer_tcp",  # Lost packets would smear the picture.
+    "analyzeduration": "500000",  # Microseconds, which would be played late.
+    "overrun_nonfatal": "1",
+}
 
 _USB = re.compile(r"usb:[0-9]{1,2}|/dev/video[0-9]+|/dev/v4l/.+")
 
 
 def is_live(address: str) -> bool:
     return bool(URL.match(address) or _USB.fullmatch(address))
+
+
+def check_address(address: str, size: tuple[int, int] | None, rate: float | None) -> None:
+    """Refuse what could never work, without connecting."""
+    url = URL.match(address)
+    if url and url[1].lower() not in SCHEMES:
+        raise SourceError(f"cannot play {public_name(address)}", f"a URL must begin with one of {', '.join(SCHEMES)}")
+    if not address.isprintable():
+        raise SourceError("the URL or device name holds a character that cannot be printed")
+    if url and (size or rate):
+        raise SourceError(f"{public_name(address)} chooses its own size and rate")
+    load_pyav(SourceError)
 
 
 def usb_device(number: int) -> str:
@@ -45,9 +64,9 @@ def usb_device(number: int) -> str:
 
 
 class Stream:
-    """Lends the newest frame as BGR, stamped on the monotonic clock when it was decoded.
+    """Lends the newest frame, stamped on the monotonic clock when it was decoded.
 
-    A thread reads without pause, because OpenCV would queue old frames, and reconnects after any fault.
+    A thread reads without pause, because FFmpeg would queue old frames, and reconnects after any fault.
     `size` and `rate` are asked of a USB camera, which gives the nearest that it has.
     """
 
@@ -55,15 +74,10 @@ class Stream:
         self._name = public_name(address)
         url = URL.match(address)
         self._scheme = url[1].lower() if url else None
-        if url and self._scheme not in SCHEMES:
-            raise SourceError(f"cannot play {self._name}", f"a URL must begin with one of {', '.join(SCHEMES)}")
-        if not address.isprintable():  # OpenCV crashes on bytes that are not UTF-8.
-            raise SourceError("the URL or device name holds a character that cannot be printed")
-        if url and (size or rate):
-            raise SourceError(f"{self._name} chooses its own size and rate")
+        check_address(address, size, rate)
         self._address = f"{self._scheme}://{url[2]}" if url else address
-        self._size, self._wanted_rate = size, rate
-        self._cv2 = load_opencv(SourceError)
+        self._size = size
+        self._av = load_pyav(SourceError)
         self._changed = threading.Condition()
         self._newest: Capture | None = None
         self._fault: SourceError | None = None
@@ -97,9 +111,9 @@ class Stream:
         while True:
             try:
                 self._read_one_connection()
-            except (SourceError, self._cv2.error) as error:
+            except (SourceError, self._av.FFmpegError) as error:
                 with self._changed:
-                    # OpenCV's own words could quote the URL.
+                    # FFmpeg's own words quote the URL.
                     self._fault = error if isinstance(error, SourceError) else self._silence()
                     self._changed.notify()
                 if not isinstance(self._fault, CameraDownError):
@@ -108,54 +122,54 @@ class Stream:
                 return
 
     def _read_one_connection(self) -> None:
-        video = self._open_url() if self._scheme else self._open_usb()
-        try:
-            self._check(video)
-            while not self._closed.is_set():
-                decoded, frame = video.read()
-                if not decoded:
-                    raise self._silence()
-                check_size(self._name, frame.shape[1], frame.shape[0])
-                now = time.monotonic()
-                with self._changed:
-                    self._newest, self._fault, self._due = Capture(frame, now), None, now + SILENT_SECONDS
-                    self._changed.notify()
-        finally:
-            video.release()
+        with self._open() as container:
+            stream = self._video_stream(container)
+            for packet in container.demux(stream):
+                if self._closed.is_set():
+                    return
+                with contextlib.suppress(self._av.InvalidDataError):  # A packet was lost, or this joined late.
+                    for frame in packet.decode():
+                        self._offer(frame)
+                if time.monotonic() > self._due:
+                    break
+        raise self._silence()
 
-    def _open_url(self) -> Any:
-        cv2 = self._cv2
-        options = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(OPEN_SECONDS * 1000)]
-        options += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(SILENT_SECONDS * 1000)]
-        if hasattr(cv2, "CAP_PROP_N_THREADS"):  # Not in Debian 12's OpenCV 4.6.
-            options += [cv2.CAP_PROP_N_THREADS, _DECODER_THREADS]
-        return cv2.VideoCapture(self._address, cv2.CAP_FFMPEG, options)
+    def _offer(self, frame: Any) -> None:
+        check_size(self._name, frame.width, frame.height)
+        pixels, now = as_frame(frame), time.monotonic()
+        with self._changed:
+            self._newest, self._fault, self._due = Capture(pixels, now), None, now + SILENT_SECONDS
+            self._changed.notify()
 
-    def _open_usb(self) -> Any:
-        cv2 = self._cv2
+    def _open(self) -> Any:
+        attempts = [(self._address, None, _URL_OPTIONS)] if self._scheme else self._usb_attempts()
+        for address, kind, options in attempts:
+            with contextlib.suppress(self._av.FFmpegError, ValueError):
+                timeouts = OPEN_SECONDS, SILENT_SECONDS
+                return open_input(self._av, address, format=kind, options=options, timeout=timeouts)
+        advice = "the address, the password and the network" if self._scheme else "its cable, and that it is free"
+        raise CameraDownError(f"cannot open {self._name}", f"check {advice}")
+
+    def _usb_attempts(self) -> list[tuple[str, str | None, dict[str, str]]]:
         number = self._address.removeprefix("usb:")
-        if sys.platform == "linux":
-            video = cv2.VideoCapture(usb_device(int(number)) if number.isdecimal() else self._address, cv2.CAP_V4L2)
-        else:
-            video = cv2.VideoCapture(int(number) if number.isdecimal() else self._address)
-        # Uncompressed, USB 2 carries 1280x720 at about 10 frames a second. A camera without MJPG keeps its format.
-        video.set(cv2.CAP_PROP_FOURCC, int.from_bytes(b"MJPG", "little"))
-        if self._size:
-            video.set(cv2.CAP_PROP_FRAME_WIDTH, self._size[0])
-            video.set(cv2.CAP_PROP_FRAME_HEIGHT, self._size[1])
-        if self._wanted_rate:
-            video.set(cv2.CAP_PROP_FPS, self._wanted_rate)
-        return video
+        options = {"video_size": "{}x{}".format(*self._size or _USB_SIZE), "framerate": f"{self.rate:g}"}
+        if sys.platform == "darwin":
+            return [(number, "avfoundation", options)]
+        device = usb_device(int(number)) if number.isdecimal() else self._address
+        # Uncompressed, USB 2 carries 1280x720 at about 10 frames a second.
+        return [(device, "v4l2", options | {"input_format": "mjpeg"}), (device, "v4l2", options)]
 
-    def _check(self, video: Any) -> None:
-        if not video.isOpened():
-            advice = "the address, the password and the network" if self._scheme else "its cable, and that it is free"
-            raise CameraDownError(f"cannot open {self._name}", f"check {advice}")
-        if self._scheme in ("http", "https") and 1 < video.get(self._cv2.CAP_PROP_FRAME_COUNT) < 2**30:
+    def _video_stream(self, container: Any) -> Any:
+        if not container.streams.video or not (stream := container.streams.video[0]).codec_context:
+            raise CameraDownError(f"{self._name} sends no video that FFmpeg can decode")
+        if self._scheme in ("http", "https") and (container.duration or 0) > self._av.time_base / _LOWEST_FILE_RATE:
             # It would race by with most of its frames dropped, and then start again.
             raise SourceError(f"{self._name} serves a file, not a live stream", "download it and replay that")
-        if 1 <= (rate := video.get(self._cv2.CAP_PROP_FPS)) <= 1000:
-            self.rate = rate
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", _DECODER_THREADS
+        if 1 <= (rate := stream.average_rate or 0) <= 1000:
+            self.rate = float(rate)
+        self._due = time.monotonic() + OPEN_SECONDS  # The first key frame may be far off.
+        return stream
 
     def _silence(self) -> CameraDownError:
         return CameraDownError(f"{self._name} sends no frames")

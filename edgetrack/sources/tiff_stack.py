@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from edgetrack.media.pillow import load_pillow
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, check_size
-from edgetrack.sources.image_files import imagej_count, load_pillow, tiff_pages
+from edgetrack.sources.image_files import imagej_count, tiff_pages
 from edgetrack.sources.images import Stills
 
 log = logging.getLogger(__name__)
@@ -23,10 +24,10 @@ _HINT = "save it as a folder of images"
 
 class TiffStack(Stills):
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._pillow = path, load_pillow(SourceError)
         self._pages: list[int] = []
         with self._reading(str(path)):
-            self._image = load_pillow().open(path, formats=["TIFF"])
+            self._image = self._pillow.open(path, formats=["TIFF"])
         try:
             self._list_pages()
         except SourceError:
@@ -71,5 +72,5 @@ class TiffStack(Stills):
         try:
             with warnings.catch_warnings(action="ignore"):
                 yield
-        except (OSError, ValueError, TypeError, SyntaxError, KeyError, load_pillow().DecompressionBombError) as error:
+        except (OSError, ValueError, TypeError, SyntaxError, KeyError, self._pillow.DecompressionBombError) as error:
             raise SourceError(f"{name} is damaged, or not a kind of TIFF that Pillow reads ({error})") from None

@@ -17,7 +17,7 @@ def public_name(address: str) -> str:
     if not url:
         return address
     login, _, rest = url[2].rpartition("@")
-    host = re.match(r"(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?(?=[/?#]|$)", rest, re.IGNORECASE)
+    host = re.match(r"(?:[\w.-]*|\[[0-9a-f:.]+\])(?::[0-9]+)?(?=[/?#]|$)", rest, re.IGNORECASE)
     # After a slash or a question mark, the @ may be inside a password, and what follows it no host.
     return f"{url[1]}://{host[0] if host and not re.search('[/?#]', login) else '...'}"
 

@@ -49,7 +49,7 @@ def test_table_and_stream_both_hold_the_librarys_results(clip, tmp_path, options
 
 def test_a_folder_of_images_replays_as_its_clip_does(clip, tmp_path):
     cv2 = pytest.importorskip("cv2")
-    for number, capture in enumerate(frames_of(Clip(clip))):
+    for number, capture in enumerate(frames_of(Clip(clip, bgr=True))):
         cv2.imwrite(str(tmp_path / f"f{number}.png"), capture.frame)
     lefts = []
     for source in (clip, str(tmp_path)):

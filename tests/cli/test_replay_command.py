@@ -2,16 +2,19 @@
 
 import csv
 import json
+import os
 import pty
 import signal
 import socket
+import subprocess
 import sys
 import time
 
 import numpy as np
 import pytest
-from app_support import PATIENCE_SECONDS, Receiver, frames_of, wait_until, write_clip
+from app_support import PATIENCE_SECONDS, Receiver, frames_of, output_of, wait_until, write_clip
 from control_support import serving
+from footage_support import encode
 
 from edgetrack.cli.main import main
 from edgetrack.media.annotation import COLOURS
@@ -139,11 +142,12 @@ def test_the_video_shows_the_box_and_on_request_the_components():
     last = []
     for extra in ([], ["--show-components"]):
         row = rows("--replay", "clip.avi", "--box", "140,100,40,40", "--video", "seen.avi", *extra)[-1]
-        seen = Clip("seen.avi")
+        seen = Clip("seen.avi", bgr=True)
         assert (seen.frames, seen.rate) == (20, 25)
         last.append([frame.astype(int) for frame, _ in frames_of(seen)][-1])
     x, y, w, h = (round(float(row[key])) for key in "xywh")
-    assert last[0][y + h - 1, x + 5 : x + w - 5].mean(axis=0) == pytest.approx(COLOURS["tracking"], abs=70)
+    bottom = round(float(row["y"]) + float(row["h"]))
+    assert last[0][bottom - 1, x + 5 : x + w - 5].mean(axis=0) == pytest.approx(COLOURS["tracking"], abs=70)
     assert (last[1] - last[0])[y + 4 : y + h - 4, x + 4 : x + w - 4].mean() > 5
 
 
@@ -154,3 +158,37 @@ def test_a_terminal_shows_a_bar_over_the_frames_to_be_played(monkeypatch):
         monkeypatch.setattr(sys, "stderr", stream)
         rows("--replay", "clip.avi", "--box", "140,100,40,40", "--start", 5)
         assert b"| 1/15 " in shown.read(4096)
+
+
+@pytest.mark.parametrize("through", ["-", "fifo"])
+@pytest.mark.parametrize("container", ["h264", "mpegts", "yuv4mpegpipe", "rawvideo"])
+def test_a_pipe_from_ffmpeg_gives_the_table_that_the_file_does(tmp_path, container, through):
+    file = encode(tmp_path / ("a.yuv" if container == "rawvideo" else "a"), f"-pix_fmt yuv420p -f {container}")
+    options = ["--box", "36,20,24,24", *["--size", "96x64"] * (container == "rawvideo")]
+    os.mkfifo("fifo")
+    with subprocess.Popen(["sh", "-c", f"cat {file} > fifo"]):
+        redirect = ["sh", "-c", 'exec "$@" < fifo', "sh"] if through == "-" else []
+        output_of("-m", "edgetrack", "--replay", through, *options, "--output", "piped.csv", prefix=redirect)
+    assert len(table("piped.csv")) == 20
+    assert table("piped.csv") == rows("--replay", file, *options)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [("absent.mp4", "No such file"), (__file__, "not a video"), ("rtmp://127.0.0.1/a", "must begin with")],
+)
+def test_check_notices_a_source_that_cannot_work(capsys, source, message):
+    assert main(["--replay", source, "--check"]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_check_neither_connects_nor_waits_for_a_pipe(monkeypatch):
+    monkeypatch.setattr("av.open", lambda *_, **__: pytest.fail("nothing should be opened"))
+    os.mkfifo("fifo")
+    assert [main(["--replay", source, "--check"]) for source in ("fifo", "-", "rtsp://127.0.0.1/a")] == [0] * 3
+
+
+def test_a_clip_plays_and_is_drawn_without_opencv(monkeypatch, tmp_path):
+    encode(tmp_path / "a.mp4")
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    assert len(rows("--replay", "a.mp4", "--box", "36,20,24,24", "--video", "seen.mp4")) == 20

@@ -29,7 +29,7 @@ def make_clip(monkeypatch):
 
     def make(frames=70, labels=None):
         class NumberedClip:
-            def __init__(self, path):
+            def __init__(self, path, bgr):
                 make.opened += 1
                 self.numbers = iter(range(frames))
                 self.frame = np.empty((HEIGHT, WIDTH, 3), np.uint8)

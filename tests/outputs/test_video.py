@@ -33,7 +33,7 @@ def write(path, frames, times=None, annotations=(), live=False):
     with contextlib.closing(VideoFile(path, lambda: 30000 / 1001, overwrite=False, live=live)) as video:
         for number, frame in enumerate(frames):
             video.write(Picture(frame, number / 29.97 if times is None else times[number], annotations))
-    return play(Clip(path))
+    return play(Clip(path, bgr=True))
 
 
 @pytest.mark.parametrize("live", [False, True])
@@ -76,7 +76,7 @@ def test_a_file_is_replaced_only_when_asked(tmp_path):
         video.write(first)
         with pytest.raises(OutputError, match="from 96x64 to 96x10"):
             video.write(Picture(SCENE[0, :10], 1, []))
-    assert len(play(Clip(path))[0]) == 1
+    assert len(play(Clip(path, bgr=True))[0]) == 1
 
 
 def test_a_video_that_does_not_fit_fails_a_replay(tmp_path):
@@ -116,7 +116,7 @@ def test_a_cameras_video_outlives_kill_9(tmp_path, suffix):
     with serving(tmp_path, "--video", path, "--no-draw-boxes", "--box", "40,60,40,40") as running:
         wait_until(lambda: running.status()["time"] > 2.5)
         running.process.send_signal(signal.SIGKILL)
-    frames, times = play(Clip(path))
+    frames, times = play(Clip(path, bgr=True))
     assert times[-1] > 0.5
     assert np.ptp(frames[-1].astype(int), axis=2).max() < 8
 
@@ -171,8 +171,6 @@ def test_a_stream_starts_once_the_network_is_up():
 
 
 def test_without_pyav_one_line_says_how_to_get_it(monkeypatch, capsys, tmp_path):
-    for name in "encoder", "encoding_thread":
-        monkeypatch.delitem(sys.modules, f"edgetrack.outputs.{name}")
     monkeypatch.setitem(sys.modules, "av", None)
     assert main(["--demo", "--video", str(tmp_path / "a.mp4")]) == 1
     assert "python3-av" in capsys.readouterr().err

@@ -15,7 +15,7 @@ def test_a_clip_lends_every_frame_with_its_time(tmp_path, monkeypatch, caplog, n
     write_clip(tmp_path / name, codec=codec)
     monkeypatch.chdir(tmp_path)
     times = []
-    for read, drawn in itertools.zip_longest(frames_of(Clip(name)), frames_of(Demo(frames=20))):
+    for read, drawn in itertools.zip_longest(frames_of(Clip(name, bgr=True)), frames_of(Demo(frames=20))):
         assert np.abs(read.frame.astype(int) - drawn.frame).mean() < 6
         times.append(read.time)
     rate = 30 if name == "raw.mjpeg" else 25
@@ -27,7 +27,7 @@ def test_a_truncated_clip_lends_what_it_has_and_says_where_it_ended(tmp_path, ca
     path = tmp_path / "cut.avi"
     write_clip(path, frames=40)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    count = len(list(frames_of(Clip(path))))
+    count = len(list(frames_of(Clip(path, bgr=True))))
     assert 15 < count < 25
     assert f"ends after {count} frames" in caplog.text
 
@@ -49,7 +49,13 @@ def test_what_is_no_video_is_named(tmp_path, name, content, message):
         Clip(tmp_path / name)
 
 
-def test_without_opencv_one_line_says_how_to_get_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cv2", None)
+def test_without_pyav_one_line_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(SourceError, match="pip install"):
+        Clip(__file__)
+
+
+def test_an_old_pyav_is_refused(monkeypatch):
+    monkeypatch.setattr("av.__version__", "10.0.0")
+    with pytest.raises(SourceError, match="needs PyAV 12 or later"):
         Clip(__file__)

@@ -52,6 +52,7 @@ def test_every_page_of_a_tiff_plays(tmp_path, compression):
         lambda path: stack(path / "a.tif", THERMAL.astype(">u2")),
         lambda path: stack(path / "a.tif", np.float32(SCENE / 100 - 2)),
         lambda path: y4m(path / "a.y4m", THERMAL),
+        lambda path: ffmpeg("-i", y4m(path / "a.y4m", THERMAL), "-c:v", "ffv1", path / "a.mkv") or path / "a.mkv",
     ],
 )
 def test_a_narrow_range_is_stretched_alike_in_every_frame(tmp_path, save):
@@ -62,16 +63,6 @@ def test_a_narrow_range_is_stretched_alike_in_every_frame(tmp_path, save):
     assert abs(gain * SCENE + black - frames).max() < 1
     later = np.array(play(open_replay(path, start=12))[0])
     assert np.array_equal(later.reshape(8, 24, 40, -1)[..., 0], frames[12:])
-
-
-@pytest.mark.parametrize(("frames", "plays"), [(THERMAL, False), (SCENE * 150, True)])
-def test_deep_grey_video_that_opencv_would_flatten_is_refused(tmp_path, frames, plays):
-    ffmpeg("-i", y4m(tmp_path / "a.y4m", frames), "-c:v", "ffv1", tmp_path / "a.mkv")
-    if plays:
-        assert len(play(open_replay(tmp_path / "a.mkv"))[0]) == 20
-    else:
-        with pytest.raises(SourceError, match=r"deep grey.*gray16le"):
-            open_replay(tmp_path / "a.mkv")
 
 
 @pytest.mark.parametrize("suffix", [".tif", ".png", ".webp"])

@@ -1,4 +1,4 @@
-"""Live sources: HTTP and RTSP from servers on loopback, and a USB camera from a stand-in for OpenCV."""
+"""Live sources: HTTP and RTSP from servers on loopback, and a USB camera from a stand-in for the device."""
 
 import base64
 import contextlib
@@ -7,13 +7,15 @@ import itertools
 import queue
 import re
 import struct
+import subprocess
 import threading
 import time
+from unittest import mock
 
-import numpy as np
 import pytest
-from app_support import PATIENCE_SECONDS, output_of, wait_until, write_clip
-from footage_support import SCENE, difference, encode
+from app_support import PATIENCE_SECONDS, free_port, output_of, wait_until, write_clip
+from control_support import free_tcp_port
+from footage_support import SCENE, difference, encode, limited_luma, luma
 
 from edgetrack.cli.main import main
 from edgetrack.pipeline.replay import open_replay
@@ -22,7 +24,7 @@ from edgetrack.sources.base import CameraDownError, SourceError
 from edgetrack.sources.camera import FramePendingError
 from edgetrack.system.urls import public_name
 
-cv2 = pytest.importorskip("cv2")
+av = pytest.importorskip("av")
 
 LOGIN = "admin:hunter2"
 
@@ -117,7 +119,7 @@ def outcome(source):
 
 def shows(source, picture):
     capture = outcome(source)
-    return not isinstance(capture, SourceError) and difference(capture.frame, picture) < 8
+    return not isinstance(capture, SourceError) and difference(limited_luma(capture.frame), luma(picture)) < 8
 
 
 @pytest.mark.parametrize("fault", ["down", "silent"])
@@ -141,7 +143,7 @@ def test_a_stream_reports_a_fault_and_comes_back(tmp_path, monkeypatch, scheme, 
 
 @pytest.mark.parametrize(("scheme", "handler"), [("http", Mjpeg), ("rtsp", Rtsp)])
 def test_a_refused_password_is_printed_by_nobody(scheme, handler):
-    # The source is opened before this file is loaded, so that edgetrack is the first to import OpenCV.
+    # The source is opened before this file is loaded, so that edgetrack is the first to import PyAV.
     program = (
         "import os, runpy, sys; os.dup2(1, 2); from edgetrack.pipeline.replay import open_replay\n"
         f"source = open_replay(sys.argv[1]); print(runpy.run_path({__file__!r})['outcome'](source)); source.close()"
@@ -195,7 +197,7 @@ def test_only_the_host_is_public(address, name):
     ["rtps://me:secret@camera", "rtsp:/me:secret@camera", "me:secret@camera/live", "rtsp://me:secret\udce9@camera"],
 )
 def test_a_mistyped_url_is_refused_without_its_password(monkeypatch, address):
-    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: pytest.fail("nothing should be opened"))
+    monkeypatch.setattr(av, "open", lambda *_, **__: pytest.fail("nothing should be opened"))
     with pytest.raises(SourceError, match="URL") as refusal:
         open_replay(address)
     assert "secret" not in str(refusal.value)
@@ -217,27 +219,26 @@ def test_usb_numbers_count_only_usb_cameras(nodes):
         stream.usb_device(2)
 
 
+@pytest.mark.parametrize("has_mjpeg", [True, False])
 @pytest.mark.parametrize("address", ["usb:0", "/dev/video2"])
-def test_a_usb_camera_gives_its_newest_frame_once_and_is_reopened(monkeypatch, nodes, address):
-    levels, opened, properties = queue.Queue(), [], {}
+def test_a_usb_camera_gives_its_newest_frame_once_and_is_reopened(monkeypatch, nodes, address, has_mjpeg):
+    levels, opened = queue.Queue(), []
 
-    class Device:
-        set, get, isOpened = properties.__setitem__, properties.get, lambda _: True  # noqa: N815
+    def packets(_):
+        while (level := levels.get()) is not None:
+            frame = av.VideoFrame(2, 2, "yuyv422")
+            frame.planes[0].update(bytes([level, 128]) * (frame.planes[0].buffer_size // 2))
+            yield mock.Mock(decode=lambda frame=frame: [frame])
+            levels.task_done()  # Only now is it sure to have been passed on.
+        levels.task_done()
 
-        def __init__(self, *given):
-            opened.append(given)
+    def open_device(name, format, options, **_):
+        if "input_format" in options and not has_mjpeg:
+            raise av.FFmpegError(22, "Invalid argument")
+        opened.append((name, format, options))
+        return contextlib.nullcontext(mock.Mock(demux=packets, **{"streams.video": [mock.Mock(average_rate=15)]}))
 
-        def read(self):
-            if opened[-1] == "reading":
-                levels.task_done()  # Only now is the last frame sure to have been passed on.
-            opened.append("reading")
-            level = levels.get()
-            return level is not None, np.full((2, 2, 3), level or 0, np.uint8)
-
-        def release(self):
-            levels.task_done()
-
-    monkeypatch.setattr(cv2, "VideoCapture", Device)
+    monkeypatch.setattr(av, "open", open_device)
     monkeypatch.setattr(stream, "RECONNECT_SECONDS", 0)
     monkeypatch.setattr(stream, "LONGEST_WAIT", 0.01)
     source = open_replay(address, size=(320, 240), rate=15)
@@ -245,24 +246,34 @@ def test_a_usb_camera_gives_its_newest_frame_once_and_is_reopened(monkeypatch, n
     def after(*sent):
         for level in sent:
             levels.put(level)
-        levels.join()
+        wait_until(lambda: not levels.unfinished_tasks)
         return outcome(source)
 
     began = time.monotonic()
     newest = after(1, 2, 3)
-    assert newest.frame[0, 0, 0] == 3
+    assert (newest.frame.y[0, 0], newest.frame.u[0, 0]) == (3, 128)
     assert began <= newest.time <= time.monotonic()
     with pytest.raises(CameraDownError):
         source.borrow()
     assert str(after(None)) == f"{address} sends no frames"
-    assert after(4).frame[0, 0, 0] == 4
-    assert [entry for entry in opened if entry != "reading"] == [("/dev/video2", cv2.CAP_V4L2)] * 2
-    assert list(properties.items()) == [  # The sizes and rates on offer depend on the format.
-        (cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG")),
-        (cv2.CAP_PROP_FRAME_WIDTH, 320),
-        (cv2.CAP_PROP_FRAME_HEIGHT, 240),
-        (cv2.CAP_PROP_FPS, 15),
-    ]
+    assert after(4).frame.y[0, 0] == 4
+    options = {"video_size": "320x240", "framerate": "15"} | ({"input_format": "mjpeg"} if has_mjpeg else {})
+    assert opened == [("/dev/video2", "v4l2", options)] * 2
     source.close()
     levels.put(None)
     assert outcome(source) is None
+
+
+@pytest.mark.parametrize("container", ["h264", "mpegts"])
+@pytest.mark.parametrize("scheme", ["udp", "tcp"])
+def test_ffmpeg_is_joined_late_over_udp_or_tcp(tmp_path, scheme, container):
+    clip = encode(tmp_path / "a.mp4", "-frames 1")
+    address = f"{scheme}://127.0.0.1:{free_port() if scheme == 'udp' else free_tcp_port()}"
+    options = f"-v fatal -nostdin -re -stream_loop -1 -i {clip} -pix_fmt yuv420p -tune zerolatency -g 10 -f {container}"
+    with subprocess.Popen(["ffmpeg", *options.split(), address + "?listen" * (scheme == "tcp")]) as sender:
+        try:
+            time.sleep(0.5)
+            with contextlib.closing(open_replay(address)) as source:
+                wait_until(lambda: shows(source, SCENE[0]))
+        finally:
+            sender.kill()

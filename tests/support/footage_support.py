@@ -8,7 +8,7 @@ import pytest
 from app_support import frames_of
 
 from edgetrack.sources.demo import Demo
-from edgetrack.tracking.frames import planes_of
+from edgetrack.tracking.frames import LimitedRangeYUV420, planes_of
 
 SCENE = np.array([capture.frame.copy() for capture in frames_of(Demo(size=(96, 64), frames=20, target=(24, 24)))])
 
@@ -35,6 +35,21 @@ def contents(frame):
 def play(source):
     """The first plane of each frame, and the times."""
     captures = [(planes_of(frame)[0].copy(), time) for frame, time in frames_of(source)]
+    return np.array([frame for frame, _ in captures]), [time for _, time in captures]
+
+
+def luma(bgr):
+    """In the limited range, as video has it."""
+    return np.uint8(16.5 + bgr @ np.array([24.966, 128.553, 65.481]) / 255)
+
+
+def limited_luma(frame):
+    """Of a frame in either range."""
+    return frame.y if isinstance(frame, LimitedRangeYUV420) else np.uint8(16.5 + frame.y * (219 / 255))
+
+
+def play_luma(source):
+    captures = [(limited_luma(frame).copy(), time) for frame, time in frames_of(source)]
     return np.array([frame for frame, _ in captures]), [time for _, time in captures]
 
 
