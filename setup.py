@@ -22,7 +22,7 @@ DIRECTIVES = "language_level=3,boundscheck=False,wraparound=False,cdivision=True
 # Wrapping integers and unfused floats are what make every CPU give the same bits.
 COMMON_FLAGS = ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-Wno-unused-function"]
 SANITIZER_FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-MEGABYTES_PER_JOB = 300
+MEGABYTES_PER_JOB = 330
 
 
 @cache

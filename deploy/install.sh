@@ -114,7 +114,7 @@ pack_source() {
 
 # Each version gets its own environment, named after its contents, so the running one is never touched.
 prepare_release() {
-    local digest hint="A build needs the network and 350 MB of free memory or swap; see --wheel"
+    local digest hint="A build needs the network and 420 MB of free memory or swap; see --wheel"
     [[ -z $wheel ]] || hint="The wheel must be for $($PYTHON --version) on $(dpkg --print-architecture); see docs/pi.md"
     $PYTHON -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
         fail "edgetrack needs Python 3.11 or later: Raspberry Pi OS Bookworm or Trixie"
