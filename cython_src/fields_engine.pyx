@@ -79,7 +79,6 @@ cdef class Fields(Engine):
         cdef State* state = &self.state
         state.parameters, state.frame, state.keyframes = &self.parameters, &self.frame, &self.keyframes
         state.verifier = reserve_verifier(&self.arena, self.tables.weights)
-        state.verifier.window.single_rows_from = self.parameters.single_rows_from
         reserve_flow(&self.arena, &self.flow)
         reserve_aliasing_test(&self.arena, &state.aliasing_test)
         return reserve_model(

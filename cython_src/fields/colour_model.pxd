@@ -60,7 +60,7 @@ cdef inline ColourModel* reserve_colour_model(
     colour_model.tone_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     colour_model.colour_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     colour_model.columns = <Py_ssize_t*>reserve(arena, stride * sizeof(Py_ssize_t))
-    colour_model.samples = <uint8_t*>reserve(arena, 3 * stride * (height + 1) // 2)
+    colour_model.samples = <uint8_t*>reserve(arena, 3 * stride * height)
     histogram.tone = TileLookup(tone_table, colour_model.tone_rows)
     histogram.colour = TileLookup(&colour_model.table[0], colour_model.colour_rows)
     return colour_model
@@ -70,17 +70,17 @@ cdef inline int _pixel_under(coord start, coord step, int tile, int halved, int 
     return clamp((start + step * (2 * tile + 2)) >> (16 + halved), 0, size - 1)
 
 
-cdef inline int _row_under(const Placement* place, const Window* window, int pair, int halved, int size) noexcept nogil:
-    """Between two rows of tiles. Where frame rows are skipped, it is by turns one that was read on either side."""
+cdef inline int _row_under(const Placement* place, const Window* window, int tile, int halved, int size) noexcept nogil:
+    """Where rows of the frame are skipped, this is one that was read for the tile: by turns its upper and its lower."""
     if halved or not reads_single_rows(window, place):
-        return clamp((place.top + place.step_y * (4 * pair + 3)) >> (16 + halved), 0, size - 1)
-    return nearest_row(place, 4 * pair + 2 + (pair & 1), size)
+        return _pixel_under(place.top, place.step_y, tile, halved, size)
+    return nearest_row(place, 2 * tile + 1 + (tile & 1), size)
 
 
 cdef inline void _sample_planes(
     ColourModel* colour_model, const Frame* frame, const Placement* place, const Window* window, int first, int count
 ) noexcept nogil:
-    """Colour changes slowly, so the nearest pixel will do, for two rows of tiles. The planes have equal strides."""
+    """The nearest pixel will do, since colour changes slowly. These planes have the same size and strides."""
     cdef const Plane* planes = &frame.planes[first]
     cdef int width = window.width // 2 - 1, stride = whole_vectors(width), halved = frame.format != BGR, y, plane
     # A BGR frame's planes share their rows, and resampling has read them unless it skipped some.
@@ -91,7 +91,7 @@ cdef inline void _sample_planes(
     cdef Py_ssize_t x, column, row
     for x in range(width):
         columns[x] = _pixel_under(place.left, place.step_x, x, halved, planes.width) * planes.pixel_stride
-    for y in range(window.height // 4):
+    for y in range(window.height // 2 - 1):
         if uncached:
             row = _row_under(place, window, y + ROWS_AHEAD, halved, planes.height)
             prefetch_row(planes, row, columns[0], columns[width - 1])
@@ -160,7 +160,7 @@ cdef inline void classify_tiles(
             colour = lanes_mul(lanes_shift_right(brightness, 7), lanes_all(CHROMAS))
             if coloured:
                 colour = lanes_add(colour, _sampled_offset(
-                    compensation, colour_model.samples + 3 * (y >> 1) * stride + x, stride, from_bgr,
+                    compensation, colour_model.samples + 3 * y * stride + x, stride, from_bgr,
                     lanes_shift_right(brightness, 2),
                 ))
             lanes_store(colour_model.colour_rows + y * stride + x, _table_row(colour, CHROMAS // 2))

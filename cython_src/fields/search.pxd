@@ -59,7 +59,6 @@ cdef inline int reserve_search(Arena* arena, Search* search, const Tables* table
     search.gains = tables.gains
     reserve_window(arena, &search.window, window_side(geometry.x.tiles), window_side(geometry.y.tiles))
     reserve_averaging(arena, &search.window)
-    search.window.single_rows_from = search.parameters.single_rows_from
     reserve_histogram(arena, &search.histogram, geometry.x.tiles, geometry.y.tiles, tables.gradients)
     search.colour_model = reserve_colour_model(
         arena, search.parameters, &search.histogram, tables.tones, tables.colours

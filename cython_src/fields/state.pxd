@@ -98,6 +98,8 @@ cdef inline void choose_sampling(State* state, CentreBox box) noexcept nogil:
     cdef int aliasing = aliasing_of(plane_of(state), box, &state.aliasing_test)
     cdef int samples = min(2 + 2 * aliasing // UNIT, MOST_SAMPLES) if aliasing >= state.parameters.aliasing_from else 1
     state.model.search.samples = state.verifier.samples = state.keyframes.samples = samples
+    # A fine texture needs every row that it can get.
+    state.model.search.window.single_rows_from = state.parameters.single_rows_from if samples == 1 else 0
 
 
 cdef inline void keep_keyframe(State* state, CentreBox box, int slot) noexcept nogil:

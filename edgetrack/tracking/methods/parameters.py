@@ -309,12 +309,12 @@ class Parameters:
     """Doubt is complete after this time without a plausible match,"""
     plausible_time: Seconds = 20
     """or this time with one,"""
-    nearby_distance: Q12 = 5
+    nearby_distance: Q12 = 3.5
     """or at this distance in sides."""
     plausible_from: Q12 = -2
-    background_margin: Q12 = 4.7
+    background_margin: Q12 = 4
     """With complete doubt, a find needs this much more than the best of the background,"""
-    anywhere_from: Q12 = 1.5
+    anywhere_from: Q12 = 3.3
     """but at least this,"""
     certain_from: Q12 = 7.3
     """and at most this."""
@@ -322,11 +322,11 @@ class Parameters:
     """The least that the background is taken to score when the target is lost."""
     background_decay: Q12 = 1
     """How fast its best score is forgotten, per second."""
-    unoccluded_weight: Q12 = 0
+    unoccluded_weight: Q12 = 0.5
     """A find gains this times the log odds that nothing hides it,"""
     typical_unoccluded: Q12 = 3
     """less these."""
-    size_cost: Q12 = 0
+    size_cost: Q12 = 1
     """It loses this for each doubling or halving of the last size."""
     guess_from: Q12 = 0.6
     """A lost box moves to a candidate with this much, wherever it is."""
