@@ -127,7 +127,14 @@ $("#typed").onsubmit = (event) => {
   const box = $("#typed-box").value.trim().split(/[\s,]+/).map(Number);
   runAction(() => addTarget({ box }).then(() => event.target.reset()));
 };
-$("#pause").onclick = () => runAction(() => api("POST", shown.paused ? "play" : "pause"));
+$("#pause").onclick = () =>
+  runAction(async () => {
+    const isQuit = shown.ended;
+    await api("POST", shown.paused ? "play" : "pause").catch((error) => {
+      // On Quit, edgetrack may exit before its answer is out.
+      if (!isQuit || error.status) throw error;
+    });
+  });
 $("#load").onclick = () => $("#file").click();
 $("#file").onchange = ({ target: input }) =>
   runAction(async () => {
