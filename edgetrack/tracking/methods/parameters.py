@@ -52,9 +52,9 @@ class Parameters:
 
     # The search.
     refine_score: Q12 = 0.1953
-    """A position is scored exactly only if a neighbour on the coarse grid scores this much,"""
+    """A position is scored exactly only if a neighbour on the coarse grid scores this much."""
     refine_share: Q12 = 0.3418
-    """and this share of the best score."""
+    """That neighbour must also reach this share of the best score."""
     colour_share: Q12 = 0.42
     """The weight of the box's mean colour likelihood, against the filter's response."""
     distance_cost: Q12 = 0.5469
@@ -135,9 +135,9 @@ class Parameters:
     largest_stretch: Q16 = 0.03662
     """The limit on a measured change of size, per frame."""
     aspect_spring: Q12 = 0.025
-    """Aspect is measured poorly, so each frame moves it this far toward its average,"""
+    """Aspect is measured poorly, so each frame moves it this far toward its average."""
     aspect_rate: Q12 = 0.005
-    """which has this learning rate."""
+    """The learning rate of that average."""
 
     # Match quality.
     response_weight: Q12 = 0.5493
@@ -171,51 +171,51 @@ class Parameters:
 
     # An observation. Its log odds that the box holds the target are the verifier's, plus these terms.
     quality_weight: Q12 = 2
-    """Times the match quality,"""
+    """The weight of the match quality."""
     neutral_quality: Q12 = 0.6
-    """less this."""
+    """The match quality that counts neither for nor against."""
     familiarity_weight: Q12 = 10
-    """Times the correlation with the first patch,"""
+    """The weight of the correlation with the first patch."""
     familiar_from: Q12 = 0.6
-    """as far as it is above this."""
+    """That correlation counts only as far as it is above this."""
     overlap_weight: Q12 = 0.5
-    """Times the log odds of the overlap that the verifier expects, less 1."""
+    """The weight of the log odds of the overlap that the verifier expects, less 1."""
     mismatch_weight: Q12 = 6
-    """While tracking, taken off for each unit of match quality"""
+    """While tracking, this is taken off for each unit of match quality under `mismatch_below`."""
     mismatch_below: Q12 = 0.45
-    """under this. The target then changed in one frame, as when something covers it."""
+    """A lower quality means that the target changed in one frame, as when something covers it."""
     change_weight: Q12 = 7
-    """Likewise for a fall in the correlation with the first patch, against its running mean,"""
+    """This is taken off for each unit that the correlation with the first patch falls under its running mean."""
     change_from: Q12 = 0.2
-    """beyond this."""
+    """A smaller fall is free."""
     change_time: Seconds = 1
     """That mean's time constant."""
     refine_from: Q12 = -2
-    """A candidate with these log odds is verified again after its correction,"""
+    """A candidate with these log odds is verified again after a large correction."""
     refine_size: Q12 = 0.4
-    """if that is as large as this share of the overlap."""
+    """The share of the overlap from which a correction is large."""
 
     # The evidence, a running mean of the observations. Thresholds from here on are log odds unless they say otherwise.
     verify_every: Seconds = 0.19
     verify_below_quality: Q12 = 0.6
-    """The verifier runs more often while the match quality is under this,"""
+    """The verifier runs on every frame while the match quality is under this."""
     verify_below: Q12 = 2.5
-    """or the evidence is under this."""
+    """It also does while the evidence is under this."""
     evidence_time: Seconds = 0.035
     lowest_log_odds: Q12 = -10
     """The limits on what one observation counts for."""
     highest_log_odds: Q12 = 5
     lost_below: Q12 = -3.8
+    """The target is lost when the evidence falls under this."""
     confidence_gain: Q12 = 0.7
-    """The confidence is the logistic function of this times the evidence,"""
+    """The confidence is the logistic function of gain * evidence + bias."""
     confidence_bias: Q12 = 1.3
-    """plus this."""
     mean_time: Seconds = 1.5
-    """The time constant of this target's mean log odds,"""
+    """The time constant of this target's mean log odds."""
     typical_log_odds: Q12 = 5
-    """which start at this,"""
+    """Their starting value."""
     highest_mean: Q12 = 8
-    """and count no more than this."""
+    """The most that one observation counts for in them."""
     mean_share: Q12 = 0.6
     """A find or a jump needs more by this share of what the mean log odds exceed the typical by."""
 
@@ -223,28 +223,33 @@ class Parameters:
     look_around_below: Q12 = 0.5
     """The windows around are searched when an observation is under this."""
     jump_from: Q12 = 2.5
-    """The box jumps to a match there that has this much,"""
+    """The least score of a match there that the box may jump to."""
     jump_margin: Q12 = 1.3
-    """and this much more than the filter's own,"""
+    """It must also beat the filter's own match by this."""
     jump_cost: Q12 = 0.35
-    """after losing this for each side of distance."""
+    """It first loses this for each side of distance."""
     follow_from: Q12 = -3
     """The box does not move to a match under this."""
     learn_from: Q12 = 1
-    """Nothing is learned with less evidence,"""
+    """Nothing is learned with less evidence."""
     learn_from_quality: Q12 = 0.55
-    """or less match quality,"""
+    """Nothing is learned with less match quality."""
     learn_unoccluded_from: Q12 = -3.5
-    """or lower log odds that nothing hides the target."""
+    """Nothing is learned with lower log odds that nothing hides the target."""
     keyframe_every: Seconds = 0.3
+    """The least time between keyframes."""
     keyframe_from: Q12 = 1.5
+    """A keyframe needs this much from both its observation and the evidence."""
     keyframe_unoccluded_from: Q12 = 0
+    """It needs these log odds that nothing hides the target."""
     keyframe_overlap_from: Q12 = 0
+    """It needs these log odds of the overlap."""
     keyframe_old_from: Q12 = 0.5
-    """By the keyframes other than the newest."""
+    """It needs this score from the keyframes other than the newest."""
 
     # The verifier's corrections to the box.
     correct_from: Q12 = -1
+    """An observation under this corrects nothing."""
     correction_shift_gain: Q12 = 0.5
     """The share of a correction that is made at once."""
     correction_size_gain: Q12 = 0.4
@@ -252,17 +257,17 @@ class Parameters:
     """A smaller correction, in sides, is within the verifier's own error, and is not made for a steady target."""
     size_dead_zone: Q12 = 0.04
     steady_from: Q12 = 0.77
-    """The dead zones open from this mean correlation with the recent patches,"""
+    """The dead zones start to open at this mean correlation with the recent patches."""
     steady_span: Q12 = 0.1
-    """and are whole this far above it."""
+    """They are fully open this far above it."""
     rigid_at: Q12 = 1
-    """None is made at this correlation with the first patch,"""
+    """No correction is made at this correlation with the first patch."""
     rigid_span: Q12 = 0.12
-    """and all of it this far below."""
+    """The whole correction is made this far below it."""
     move_model_from: Q12 = 0.18
-    """The filter learns the corrected box once they differ by this share of the overlap,"""
+    """The filter learns the corrected box once the two differ by this share of the overlap."""
     move_steps: int = 1
-    """in so many gradient steps."""
+    """The gradient steps that it takes to do so."""
 
     # Look-alikes.
     survey_every: Seconds = 0.22
@@ -270,29 +275,29 @@ class Parameters:
     recheck_below: Q12 = 5
     """After an observation under this, they are searched for the target instead, with an earlier snapshot."""
     changed_below: Q12 = 0.4
-    """So is every third while the mean correlation with the first patch is under this."""
+    """Every third survey does the same while the mean correlation with the first patch is under this."""
     recheck_quality: Q12 = 0.2
-    """A match of this quality is verified,"""
+    """The match quality at which a place that the snapshot finds is verified."""
     switch_from: Q12 = 5
-    """and the track moves to it if it has this much,"""
+    """The least score of such a place that the track may move to."""
     switch_margin: Q12 = 3
-    """and this much more than that observation."""
+    """It must also beat the latest observation by this."""
     survey_quality: Q12 = 0
-    """The match quality at which a place there is verified."""
+    """The match quality at which a place in the surroundings is verified."""
     distractor_from: Q12 = 0
-    """It is then followed if it has these log odds,"""
+    """The score at which it is followed as a look-alike."""
     distractor_slack: Q12 = 0.3
-    """for as long as its match quality stays within this of its first,"""
+    """It counts as seen while its match quality stays within this of its first."""
     distractor_memory: Seconds = 2
-    """or has been so within this time."""
+    """It is forgotten after this long unseen."""
     distractor_margin: Q12 = 1.7
     """A candidate in its place must score this much more than it did."""
     crossing_from: Q12 = 4
-    """A look-alike with these log odds is crossing the target"""
+    """The least score of a look-alike that can cross the target."""
     crossing_distance: Q12 = 0.5
-    """when they are within so many sides of each other,"""
+    """They are crossing while within so many sides of each other."""
     crossing_time: Seconds = 1.5
-    """and will have parted in this time."""
+    """They must be due to part within this time."""
     crossing_velocity_time: Seconds = 0.4
     """The time constant of both velocities."""
 
@@ -306,34 +311,35 @@ class Parameters:
     nearby_from: Q12 = 1.2
     """What a find needs while there is no doubt where the target is."""
     nearby_time: Seconds = 2
-    """Doubt is complete after this time without a plausible match,"""
+    """Doubt is complete after this time without a plausible match."""
     plausible_time: Seconds = 20
-    """or this time with one,"""
+    """With a plausible match, it takes this long."""
     nearby_distance: Q12 = 3.5
-    """or at this distance in sides."""
+    """It is complete at once at this distance, in sides."""
     plausible_from: Q12 = -2
+    """The score from which a match at the last place is plausible."""
     background_margin: Q12 = 4
-    """With complete doubt, a find needs this much more than the best of the background,"""
+    """With complete doubt, a find needs this much more than the best of the background."""
     anywhere_from: Q12 = 3.3
-    """but at least this,"""
+    """The least that it then needs."""
     certain_from: Q12 = 7.3
-    """and at most this."""
+    """The most that it then needs."""
     first_background: Q12 = 0
     """The least that the background is taken to score when the target is lost."""
     background_decay: Q12 = 1
     """How fast its best score is forgotten, per second."""
     unoccluded_weight: Q12 = 0.5
-    """A find gains this times the log odds that nothing hides it,"""
+    """The weight, in a find's score, of the log odds that nothing hides it."""
     typical_unoccluded: Q12 = 3
-    """less these."""
+    """Those log odds count from here."""
     size_cost: Q12 = 1
-    """It loses this for each doubling or halving of the last size."""
+    """A find loses this for each doubling or halving of the last size."""
     guess_from: Q12 = 0.6
     """A lost box moves to a candidate with this much, wherever it is."""
     confirm_time: Seconds = 0.06
-    """A find must keep its score for this long,"""
+    """A find must keep its score for this long."""
     confirm_after: Seconds = 0.3
-    """unless it is at the last place, within this time of the loss."""
+    """A find at the last place, within this time of the loss, needs no confirming."""
 
     @functools.cached_property
     def fixed_point(self) -> dict[str, int]:
