@@ -1,11 +1,12 @@
 """A CSV table with one row per target and frame. It is written in whole rows, about once a second."""
 
 import logging
+import os
 import threading
 from pathlib import Path
 
 from edgetrack.outputs.base import OutputError, Report
-from edgetrack.outputs.table_file import Existing, TableFile
+from edgetrack.outputs.table_file import Existing, TableFile, TablePipe, is_pipe
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,9 @@ class CsvOutput:
         self, path: Path, existing: Existing, live: bool, service: bool = False, limit: int | None = None
     ) -> None:
         self._path, self._live, self._service = path, live or service, service
-        self._table = TableFile(path, existing, self._live, limit, may_wait=not service)
+        if not service and (os.path.isdir(path) or not os.access(path.parent, os.X_OK)):
+            raise OutputError(f"cannot write {path}", "name a file in a folder that exists")
+        self._table = TablePipe(path, not service) if is_pipe(path) else TableFile(path, existing, self._live, limit)
         self._rows: list[bytes] = []
         self._next_flush = -float("inf")
         self._failing = False

@@ -1,5 +1,6 @@
-"""The file under a CSV table. It holds whole rows, whatever a power cut, logrotate or an editor has done to it."""
+"""The file or pipe under a CSV table. It holds whole rows, whatever a power cut, logrotate or an editor has done."""
 
+import codecs
 import contextlib
 import errno
 import io
@@ -10,7 +11,6 @@ import sys
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from edgetrack.outputs.base import OutputError
 from edgetrack.outputs.new_file import already_exists, check_room
 from edgetrack.tracking.private_files import unused_name
 
@@ -22,8 +22,39 @@ HEADER = b"frame,time,id,state,x,y,w,h,confidence\n"
 STANDARD_OUTPUT = Path("-")
 _ROW_START = re.compile(rb"\d+,[-.\d]+,\d+,(tracking|lost),")
 _WHOLE_ROW = re.compile(_ROW_START.pattern + rb"([-.\d]+,){4}\d\.\d{3}")
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _CHUNK_BYTES = 2**16
+
+
+def is_pipe(path: Path) -> bool:
+    """Or anything else that is not a regular file."""
+    return path == STANDARD_OUTPUT or (os.path.exists(path) and not os.path.isfile(path))
+
+
+class TablePipe:
+    """Unless it `may_wait`, a reader that is absent or slow is an error. Each new reader gets the header."""
+
+    def __init__(self, path: Path, may_wait: bool) -> None:
+        self._path, self._may_wait = path, may_wait
+        self._file: io.FileIO | None = None
+
+    def write(self, rows: list[bytes]) -> None:
+        if self._file is None:
+            if self._path == STANDARD_OUTPUT:
+                self._file = io.FileIO(os.dup(sys.stdout.fileno()), "w")
+            else:
+                self._file = io.FileIO(os.open(self._path, os.O_WRONLY | os.O_NONBLOCK * (not self._may_wait)), "w")
+            rows = [HEADER, *rows]
+        try:
+            for data in [b"".join(rows)] if self._may_wait else rows:  # A pipe takes a short write whole or not at all.
+                _write_all_or_nothing(self._file, data)
+        except BrokenPipeError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            file.close()
 
 
 class TableFile:
@@ -33,22 +64,16 @@ class TableFile:
     `limit` bytes it becomes NAME.older.csv, in place of the last one, and starts anew.
     """
 
-    def __init__(self, path: Path, existing: Existing, live: bool, limit: int | None, may_wait: bool) -> None:
-        self._path, self._live, self._limit, self._may_wait = path, live, limit, may_wait
-        self._is_pipe = path == STANDARD_OUTPUT or (os.path.exists(path) and not os.path.isfile(path))
+    def __init__(self, path: Path, existing: Existing, live: bool, limit: int | None) -> None:
+        self._path, self._live, self._limit = path, live, limit
         self._flags = {"refuse": os.O_EXCL, "overwrite": os.O_TRUNC, "append": 0}[existing]
-        if existing == "refuse" and os.path.lexists(path) and not self._is_pipe:
+        if existing == "refuse" and os.path.lexists(path):
             raise already_exists(path)
-        if may_wait and (os.path.isdir(path) or not os.access(path.parent, os.X_OK)):
-            raise OutputError(f"cannot write {path}", "name a file in a folder that exists")
         self._file: io.FileIO | None = None
         self._line_end = b"\n"
 
     def write(self, rows: list[bytes]) -> None:
         """Raise OSError if they cannot be written, and leave no part of a row."""
-        if self._is_pipe:
-            self._write_to_pipe(rows)
-            return
         if self._file and self._live and not _still_named(self._file, self._path):
             self.close()
         file = self._file or self._open()
@@ -65,20 +90,6 @@ class TableFile:
         file, self._file = self._file, None
         if file:
             file.close()
-
-    def _write_to_pipe(self, rows: list[bytes]) -> None:
-        if self._file is None:
-            if self._path == STANDARD_OUTPUT:
-                self._file = io.FileIO(os.dup(sys.stdout.fileno()), "w")
-            else:
-                self._file = io.FileIO(os.open(self._path, os.O_WRONLY | os.O_NONBLOCK * (not self._may_wait)), "w")
-            rows = [HEADER, *rows]
-        try:
-            for data in [b"".join(rows)] if self._may_wait else rows:  # A pipe takes a short write whole or not at all.
-                _write_all_or_nothing(self._file, data)
-        except BrokenPipeError:
-            self.close()
-            raise
 
     def _open(self) -> io.FileIO:
         file = io.FileIO(os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT | self._flags, 0o666), "a+")
@@ -110,7 +121,7 @@ def _still_named(file: io.FileIO, path: Path) -> bool:
 
 def _begins_table(head: bytes) -> bool:
     """Zeros stand where a power cut came before the data. logrotate may leave rows without a header."""
-    line = head.removeprefix(_BYTE_ORDER_MARK).strip(b"\0").partition(b"\n")[0].rstrip(b"\r").replace(b'"', b"")
+    line = head.removeprefix(codecs.BOM_UTF8).strip(b"\0").partition(b"\n")[0].rstrip(b"\r").replace(b'"', b"")
     return HEADER.startswith(line.partition(b"\0")[0]) or bool(_ROW_START.match(line))
 
 
