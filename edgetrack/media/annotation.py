@@ -27,6 +27,10 @@ class Annotation(NamedTuple):
     blocks: Sequence[Box] = ()
     """The components, in frame pixels."""
 
+    def enlarged(self, across: float, down: float) -> "Annotation":
+        box, *blocks = ((x * across, y * down, w * across, h * down) for x, y, w, h in (self.box, *self.blocks))
+        return self._replace(box=box, blocks=blocks)
+
 
 def draw(frame: Frame, annotations: Iterable[Annotation]) -> None:
     """In place: each box, with its id, state and confidence."""

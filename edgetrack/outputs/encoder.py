@@ -42,6 +42,9 @@ class Picture:
         draw(self._pixels, self._annotations)
         return self._frame
 
+    def close(self) -> None:
+        """It holds nothing that is not its own."""
+
 
 class Format(NamedTuple):
     container: str
@@ -83,12 +86,16 @@ class Encoder:
             self._container.mux(self._stream.encode())
 
 
+def live_bit_rate(pixel_rate: float) -> int:
+    return max(round(_BITS_PER_PIXEL * pixel_rate), 10**5)
+
+
 def _codec_options(codec: str, pixel_rate: float, live: bool) -> dict[str, str]:
     if codec == "mjpeg":
         return {"qmin": "3", "qmax": "3"}
     # Untagged, a large picture would be shown with BT.709's colours.
     options = {"preset": "veryfast", "crf": "20", "colorspace": "smpte170m", "forced-idr": "1"}
     if live:
-        limit = str(max(round(_BITS_PER_PIXEL * pixel_rate), 10**5))
+        limit = str(live_bit_rate(pixel_rate))
         options |= {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "maxrate": limit, "bufsize": limit}
     return options

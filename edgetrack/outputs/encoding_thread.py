@@ -1,43 +1,43 @@
-"""An output that only copies each frame, and leaves drawing, encoding and writing to a thread."""
+"""An output that only takes each picture, and leaves drawing, encoding and writing to a thread."""
 
 import contextlib
 import logging
 import queue
 import threading
-from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from collections.abc import Callable
+from typing import Generic, Protocol, TypeVar
 
-from edgetrack.media.annotation import Annotation
 from edgetrack.outputs.base import OutputError, Report
-from edgetrack.outputs.encoder import Picture
 from edgetrack.system.threads import give_way_to_the_loop
-from edgetrack.tracking.frames import Box
 
 log = logging.getLogger(__name__)
 
 CLOSE_SECONDS = 5.0
 
-Blocks: TypeAlias = Callable[[int], Sequence[Box]]
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
 
 
-class Sink(Protocol):
+_Picture = TypeVar("_Picture", bound=_Closable)
+_Written = TypeVar("_Written", contravariant=True)
+
+
+class Sink(Protocol[_Written]):
     """Its calls may block, and raise OutputError when it can take no more."""
 
-    def write(self, picture: Picture) -> None: ...
+    def write(self, picture: _Written) -> None: ...
 
     def close(self) -> None: ...
 
 
-class EncodingThread:
-    """At most `backlog` frames wait. If it is `live`, more are dropped and a failure is only logged.
+class EncodingThread(Generic[_Picture]):
+    """At most `backlog` frames wait. If it is `live`, more are dropped and a failure is only logged."""
 
-    `blocks` gives an id's components. Without it no box is drawn.
-    """
-
-    def __init__(self, sink: Sink, blocks: Blocks | None, live: bool, backlog: int) -> None:
-        self._sink, self._blocks, self._live = sink, blocks, live
+    def __init__(self, sink: Sink[_Picture], take: Callable[[Report], _Picture], live: bool, backlog: int) -> None:
+        self._sink, self._take, self._live = sink, take, live
         self._room = threading.Semaphore(backlog)
-        self._waiting: queue.SimpleQueue[Picture | None] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[_Picture | None] = queue.SimpleQueue()
         self._failure: OutputError | None = None
         self._is_open = True
         self._thread = threading.Thread(target=self._keep_encoding, name="encode", daemon=True)
@@ -46,12 +46,7 @@ class EncodingThread:
     def send(self, report: Report) -> None:
         self._raise_failure()
         if report.capture and self._is_open and self._room.acquire(blocking=not self._live):
-            annotations = [
-                Annotation(number, result.state, result.confidence, result.box, self._blocks(number))
-                for number, result in report.targets.items()
-                if self._blocks
-            ]
-            self._waiting.put(Picture(report.capture.frame, report.time, annotations))
+            self._waiting.put(self._take(report))
 
     def close(self) -> None:
         self._is_open = False
@@ -69,7 +64,8 @@ class EncodingThread:
             give_way_to_the_loop()
         try:
             while picture := self._waiting.get():
-                self._sink.write(picture)
+                with contextlib.closing(picture):
+                    self._sink.write(picture)
                 self._room.release()
             self._sink.close()
         except OutputError as error:

@@ -4,8 +4,10 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable
+from typing import Any
 
 from edgetrack.outputs.encoder import FAULTS, Encoder, Format, Picture
+from edgetrack.outputs.hardware_encoder import HardwareEncoder, HeldPicture
 from edgetrack.outputs.udp import look_up
 
 log = logging.getLogger(__name__)
@@ -23,16 +25,18 @@ class VideoStream:
 
     def __init__(self, scheme: str, host: str, port: int, rate: Callable[[], float]) -> None:
         self._form, self._host, self._port, self._rate = _FORMATS[scheme], host, port, rate
-        self._encoder: Encoder | None = None
+        self._encoder: Any = None  # Of the kind that takes the pictures.
+        self._encoded: tuple[type, tuple[int, int]] | None = None
         self._next_try, self._failing = 0.0, False
 
-    def write(self, picture: Picture) -> None:
+    def write(self, picture: Picture | HeldPicture) -> None:
         if time.monotonic() < self._next_try:
             return
-        if self._encoder and self._encoder.size != picture.size:
+        if self._encoded != (type(picture), picture.size):
             self.close()
+            self._encoded = type(picture), picture.size
         try:
-            self._encoder = self._encoder or Encoder(self._address(), self._form, picture, self._rate(), live=True)
+            self._encoder = self._encoder or self._new_encoder(picture)
             self._encoder.encode(picture)
         except FAULTS as error:
             if not self._failing:
@@ -49,6 +53,11 @@ class VideoStream:
         if encoder:
             with contextlib.suppress(*FAULTS):
                 encoder.close()
+
+    def _new_encoder(self, first: Picture | HeldPicture) -> Encoder | HardwareEncoder:
+        if isinstance(first, HeldPicture):
+            return HardwareEncoder(self._address(), self._form, first, self._rate())
+        return Encoder(self._address(), self._form, first, self._rate(), live=True)
 
     def _address(self) -> str:
         """A name resolves as it does for the boxes."""

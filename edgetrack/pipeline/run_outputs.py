@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from edgetrack.control import ControlError
 from edgetrack.media.pillow import load_pillow
 from edgetrack.media.pyav import load_pyav
+from edgetrack.media.video_buffer import VideoBuffer
 from edgetrack.outputs.base import Output, OutputError
 from edgetrack.outputs.csv_file import CsvOutput
 from edgetrack.outputs.status import SystemdStatus, TerminalStatus
@@ -71,22 +72,32 @@ class RunOutputs(contextlib.ExitStack):
             limit, overwrite = settings.record_limit, settings.overwrite
             self.recorder = self.add(Recorder(path, kept, max_bytes=limit, overwrite=overwrite, live=live))
 
-    def add_videos(self, settings: Settings, rate: Callable[[], float], manager: TrackManager, live: bool) -> None:
+    def add_videos(
+        self,
+        settings: Settings,
+        rate: Callable[[], float],
+        video_buffer: Callable[[], VideoBuffer | None],
+        manager: TrackManager,
+        live: bool,
+    ) -> None:
         load_pyav(OutputError)
         load_pillow(OutputError)
-        from edgetrack.outputs.encoding_thread import Blocks, EncodingThread
+        from edgetrack.outputs.encoding_thread import EncodingThread
         from edgetrack.outputs.video_file import VideoFile
+        from edgetrack.outputs.video_pictures import Blocks, VideoPictures
         from edgetrack.outputs.video_stream import VideoStream
 
         components: Blocks = manager.blocks if settings.show_components else lambda _: ()
-        blocks = components if settings.draw_boxes else None
-        if settings.stream:
-            self.add(EncodingThread(VideoStream(*settings.stream, rate), blocks, live=True, backlog=_STREAM_BACKLOG))
+        pictures = VideoPictures(components if settings.draw_boxes else None, video_buffer)
+        # The file comes first, as the stream's boxes may be drawn on the camera's own buffer.
         if settings.video:
             live = live or bool(self._notify_socket)
             with self._optional_in_a_service():
                 file = VideoFile(settings.video, rate, settings.overwrite, live)
-                self.add(EncodingThread(file, blocks, live, _LIVE_FILE_BACKLOG if live else _STREAM_BACKLOG))
+                self.add(EncodingThread(file, pictures.copied, live, _LIVE_FILE_BACKLOG if live else _STREAM_BACKLOG))
+        if settings.stream:
+            take = pictures.held if settings.streams_in_hardware() else pictures.copied
+            self.add(EncodingThread(VideoStream(*settings.stream, rate), take, live=True, backlog=_STREAM_BACKLOG))
 
     def add_status(self, settings: Settings, is_clip: bool, frames: int | None) -> None:
         if self._notify_socket:

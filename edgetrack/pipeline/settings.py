@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from edgetrack.commands import MAX_TARGETS
+from edgetrack.media.video_buffer import has_hardware_encoder
 from edgetrack.outputs.wire import ENCODERS
 from edgetrack.pipeline import values
 from edgetrack.sources import camera_setup, footage
@@ -97,6 +98,9 @@ class Settings:
     stream: tuple[str, str, int] | None = _setting(
         "output", None, values.or_word("none", None, values.stream_address), "URL",
         "send the frames as H.264 to udp://HOST:PORT, in MPEG-TS, or to rtp://HOST:PORT")
+    video_size: tuple[int, int] | None = _setting(
+        "output", None, values.or_word("same", None, values.size), "WxH",
+        "a Pi camera's video and stream may be larger than the tracked frames, in the same shape (default same)")
     draw_boxes: bool = _setting(
         "output", True, values.switch, None, "draw the boxes on the video and the stream (default on)")
     show_components: bool = _setting(
@@ -139,6 +143,16 @@ class Settings:
         options = {key: getattr(self, key) for key, definition in DEFINITIONS.items() if definition.group == "camera"}
         size, rate = self.size or camera_setup.DEFAULT_SIZE, self.rate or camera_setup.DEFAULT_RATE
         return {"size": size, "rate": rate, **options}
+
+    def streams_in_hardware(self) -> bool:
+        size = self.video_size or self.camera_options()["size"]
+        return bool(self.stream) and self.camera is not None and has_hardware_encoder(size)
+
+    def second_picture_size(self) -> tuple[int, int] | None:
+        """The hardware encoder always gets a picture of its own, because boxes are drawn on it in place."""
+        if self.video_size and (self.video or self.stream):
+            return self.video_size
+        return self.camera_options()["size"] if self.streams_in_hardware() else None
 # fmt: on
 
 
@@ -157,11 +171,15 @@ def check_together(settings: Settings) -> None:
         raise SettingsError(f"there can be at most {MAX_TARGETS} targets, not {count}")
     try:
         footage.check_span(settings.start, settings.end)
+        if settings.video_size and settings.camera is not None:
+            camera_setup.check_video_size(settings.video_size, settings.camera_options()["size"])
     except SourceError as error:
         raise SettingsError(error.problem, error.hint) from None
     if settings.camera is not None and settings.rate:
         checked("a camera's rate", values.real(*camera_setup.RATES), settings.rate)
     has_video = settings.video or settings.stream
+    if "video_size" in settings.flags and settings.video_size and not (has_video and settings.camera is not None):
+        raise SettingsError("--video-size needs --camera, and --video FILE or --stream URL")
     if "show_components" in settings.flags and settings.show_components and not has_video:
         raise SettingsError("--show-components needs --video FILE or --stream URL")
     if has_video and settings.show_components and settings.method != "fields":

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 def open_source(settings: Settings) -> "Camera | Stream | Replay | Demo":
     if settings.camera is not None:
-        return Camera(settings.camera, **settings.camera_options())
+        return Camera(settings.camera, **settings.camera_options(), video_size=settings.second_picture_size())
     if settings.replay:
         from edgetrack.pipeline.replay import open_replay
 
@@ -84,7 +84,8 @@ def build_loop(
     if store:
         outputs.add(TargetSaver(store, manager))
     if settings.video or settings.stream:
-        outputs.add_videos(settings, lambda: source.rate, manager, live)
+        video_buffer = source.video_buffer if isinstance(source, Camera) else lambda: None
+        outputs.add_videos(settings, lambda: source.rate, video_buffer, manager, live)
 
     bridge, idle = None, not (resumed or initial or settings.acquire or recording)
     if settings.web:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from edgetrack.media.capture import Capture
+from edgetrack.media.video_buffer import VideoBuffer
 from edgetrack.sources.base import LONGEST_WAIT, CameraDownError, FramePendingError
 from edgetrack.sources.camera_controls import Focus
 from edgetrack.sources.camera_device import (
@@ -34,6 +35,7 @@ class Camera:
 
     `exposure` is in microseconds and `gain` is the analogue gain; None leaves them automatic.
     `focus` is "auto", or a lens position in dioptres (0 is infinity); None is "auto" if the lens can move.
+    With a `video_size`, a Pi's own camera makes a second picture of each frame, which `video_buffer` gives.
     """
 
     def __init__(
@@ -46,8 +48,9 @@ class Camera:
         exposure: float | None = None,
         gain: float | None = None,
         focus: Focus = None,
+        video_size: tuple[int, int] | None = None,
     ) -> None:
-        self._options = Options(index, size, rate, hflip, vflip, exposure, gain, focus).checked()
+        self._options = Options(index, size, rate, hflip, vflip, exposure, gain, focus, video_size).checked()
         self._session: _Session | None = None
         self._fault: str | None = None
         self.setup: Setup | None = None
@@ -78,6 +81,10 @@ class Camera:
             yield capture
         finally:
             session.release()
+
+    def video_buffer(self) -> VideoBuffer | None:
+        """The second picture of the frame that is being lent."""
+        return self._session.video_buffer() if self._session else None
 
     def close(self) -> None:
         session, self._session = self._session, None
@@ -129,7 +136,7 @@ class _Session:
                 # The job caught this frame while the caller was away, and newer ones have come since.
                 self.release()
                 taken_at = self._next_request()
-            self._mapping = self._map(self._request, "main", reshape=False, write=False).__enter__()
+            self._mapping = self._map(self._request, self.setup.stream, reshape=False, write=False).__enter__()
         except CAMERA_FAULTS as error:
             self.broken = True
             raise CameraDownError(f"camera {self._index} failed ({reason(error)})", "check its cable") from None
@@ -155,6 +162,9 @@ class _Session:
         stamp: float = self._request.get_metadata().get("SensorTimestamp", 0) / 1e9
         # A driver may give no time, or one from a clock that ran on through a suspend.
         return stamp if 0 < stamp <= now else now
+
+    def video_buffer(self) -> VideoBuffer | None:
+        return VideoBuffer(self._request, *self.setup.video) if self._request and self.setup.video else None
 
     def release(self) -> None:
         mapping, request = self._mapping, self._request

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from edgetrack.media.video_buffer import has_hardware_encoder
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.camera_controls import Controls, Focus
 from edgetrack.system.ranges import Range
@@ -21,6 +22,7 @@ GAINS = Range(1, 256)
 DIOPTRES = Range(0, 100)
 _NEAR_ENOUGH = 0.9  # A mode that reaches this share of the rate is not given up for a cropped one.
 _BUFFERS = 4  # One lent, one waiting, two with the camera.
+_ENCODER_BUFFERS = 4  # Two waiting for the hardware encoder, and two in it.
 _FORMATS = ("YUV420", "YUYV")
 _SLOWEST_USB_PERIOD = 0.5
 
@@ -28,6 +30,16 @@ _SLOWEST_USB_PERIOD = 0.5
 def is_valid_size(sides: Sequence[float]) -> bool:
     """Even, because YUV420 has one colour sample for each 2x2 pixels."""
     return len(sides) == 2 and all(SIDES.includes(side) and side % 2 == 0 for side in sides)
+
+
+def check_video_size(video_size: tuple[int, int], size: tuple[int, int]) -> None:
+    """Both pictures come from one crop of the sensor, and the ISP can only shrink the first to make the second."""
+    sizes = "a video of {}x{} and frames of {}x{}".format(*video_size, *size)
+    if video_size[0] < size[0] or video_size[1] < size[1]:
+        raise SourceError(f"a camera cannot give {sizes}", "the video must be at least as large as the frames")
+    height = size[0] * video_size[1] / video_size[0]
+    if abs(height - size[1]) > 2:
+        raise SourceError(f"{sizes} differ in shape", f"set the size to {size[0]}x{round(height / 2) * 2}")
 
 
 class Options(NamedTuple):
@@ -39,6 +51,7 @@ class Options(NamedTuple):
     exposure: float | None
     gain: float | None
     focus: Focus
+    video_size: tuple[int, int] | None
 
     def checked(self) -> "Options":
         """Refuse what no camera could do."""
@@ -47,6 +60,8 @@ class Options(NamedTuple):
             raise SourceError(f"there can be no camera {self.number}", f"use {NUMBERS}")
         if not is_valid_size(self.size):
             raise SourceError(f"a camera cannot give {width}x{height}", f"use two even numbers from {SIDES}")
+        if self.video_size:
+            check_video_size(self.video_size, self.size)
         if not RATES.includes(self.rate):
             raise SourceError(f"the rate cannot be {self.rate}", f"use {RATES}")
         for name, value, limits in (("exposure", self.exposure, EXPOSURES), ("gain", self.gain, GAINS)):
@@ -72,8 +87,15 @@ class Setup(NamedTuple):
     """The share of the sensor's width and height that is in the picture."""
     steps: tuple[int, int]
     """-1 for each of x and y along which the frame must still be flipped, else 1."""
+    video: tuple[tuple[int, int], int] | None
+    """The size and stride of the second picture, if there is one."""
     notes: tuple[str, ...]
     """Each way in which this differs from what was asked."""
+
+    @property
+    def stream(self) -> str:
+        """picamera2's name for the tracked picture."""
+        return "lores" if self.video else "main"
 
     @property
     def longest_period(self) -> float:
@@ -100,9 +122,9 @@ def configure(camera: Any, options: Options) -> Setup:
     model = camera.camera_properties.get("Model", "camera")
     # Only a raw sensor has modes. Reading them reconfigures the camera, so it comes first.
     modes = _sensor_modes(camera) if "ColorFilterArrangement" in camera.camera_properties else []
-    mode = choose_mode(modes, options.size, options.rate) if modes else None
+    mode = choose_mode(modes, options.video_size or options.size, options.rate) if modes else None
     granted = _configure_stream(camera, options, mode)
-    stream, flips = granted["main"], granted["transform"]
+    stream, flips = granted["lores"] or granted["main"], granted["transform"]
     size = stream["size"]
     # The limits of the controls depend on the mode, so they come last.
     controls = Controls(model, camera.camera_controls)
@@ -114,6 +136,8 @@ def configure(camera: Any, options: Options) -> Setup:
     notes = controls.notes
     if size != options.size:
         notes.append(f"{model} gives {size[0]}x{size[1]} frames, not {options.size[0]}x{options.size[1]}")
+    if not mode and options.video_size not in (None, options.size):
+        notes.append(f"{model} gives only one picture, so the video has the size of the tracked frames")
     if rate is None and options.rate != DEFAULT_RATE:
         notes.append(f"{model} sets its own frame rate, so the rate of {options.rate:g} has no effect")
     if rate is not None and abs(rate / options.rate - 1) > 0.02:
@@ -129,6 +153,7 @@ def configure(camera: Any, options: Options) -> Setup:
         mode_size=mode["size"] if mode else None,
         view=_view(mode, modes, size) if mode else None,
         steps=(1 if flips.hflip == options.hflip else -1, 1 if flips.vflip == options.vflip else -1),
+        video=(granted["main"]["size"], granted["main"]["stride"]) if granted["lores"] else None,
         notes=tuple(notes),
     )
 
@@ -177,14 +202,16 @@ def _configure_stream(camera: Any, options: Options, mode: SensorMode | None) ->
 
     # Only a raw sensor is asked to flip: another driver may report a flip that it does not make.
     flips = libcamera.Transform(hflip=options.hflip, vflip=options.vflip) if mode else libcamera.Transform()
+    video_size = options.video_size if mode else None  # Only the Pi's ISP makes two pictures.
     for pixel_format in _FORMATS:
         wanted = camera.create_video_configuration(
-            main={"format": pixel_format, "size": options.size},
+            main={"format": pixel_format, "size": video_size or options.size},
+            lores={"format": "YUV420", "size": options.size} if video_size else None,
             raw=None,
             sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]} if mode else {},
             transform=flips,
             colour_space=libcamera.ColorSpace.Sycc(),  # Full range, as in JPEG. The default is limited.
-            buffer_count=_BUFFERS,
+            buffer_count=_BUFFERS + _ENCODER_BUFFERS * bool(video_size and has_hardware_encoder(video_size)),
             queue=True,  # One finished frame waits, and it is always the newest.
             display=None,
             encode=None,

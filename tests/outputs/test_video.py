@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 
+import cv2
 import numpy as np
 import pytest
 from app_support import PATIENCE_SECONDS, Receiver, calling, free_port, in_namespace, output_of, report, wait_until
@@ -23,6 +24,7 @@ from edgetrack.outputs.base import OutputError
 from edgetrack.outputs.encoder import Picture
 from edgetrack.outputs.encoding_thread import EncodingThread
 from edgetrack.outputs.video_file import FORMATS, VideoFile
+from edgetrack.outputs.video_pictures import VideoPictures
 from edgetrack.sources.clip import Clip
 from edgetrack.tracking.frames import LimitedRangeYUV420
 
@@ -102,7 +104,7 @@ def test_a_stuck_encoder_costs_a_live_run_frames_and_no_wait():
             pass
 
     release, written = threading.Event(), []
-    with contextlib.closing(EncodingThread(Sink(), None, live=True, backlog=2)) as output:
+    with contextlib.closing(EncodingThread(Sink(), VideoPictures(None).copied, live=True, backlog=2)) as output:
         for number in range(30):
             output.send(report(number)._replace(capture=Capture(SCENE[0], 0)))
         assert not written
@@ -121,19 +123,83 @@ def test_a_cameras_video_outlives_kill_9(tmp_path, suffix):
     assert np.ptp(frames[-1].astype(int), axis=2).max() < 8
 
 
-@pytest.mark.parametrize("scheme", ["udp", "rtp"])
-def test_ffmpeg_joins_a_cameras_stream_late_and_sees_the_box(tmp_path, scheme):
-    port, sdp = free_port(), tmp_path / "a.sdp"
+def first_picture_of(scheme, port, folder, size):
+    sdp = folder / "a.sdp"
     sdp.write_text(f"v=0\nc=IN IP4 127.0.0.1\nm=video {port} RTP/AVP 96\na=rtpmap:96 H264/90000\n")
     source = (
         ["-i", f"udp://127.0.0.1:{port}"] if scheme == "udp" else ["-protocol_whitelist", "file,udp,rtp", "-i", sdp]
     )
-    with serving(tmp_path, "--stream", f"{scheme}://127.0.0.1:{port}", "--box", "40,60,40,40") as running:
+    output = ["-frames", 1, "-pix_fmt", "bgr24", "-f", "rawvideo", folder / "seen"]
+    ffmpeg("-v", "fatal", "-analyzeduration", 1_500_000, *source, *output)
+    return np.fromfile(folder / "seen", np.uint8).reshape(*size[::-1], 3)
+
+
+def shows_the_box(picture):
+    """Its lower edge, around the fake camera's square."""
+    scale = len(picture) // SIZE[1]
+    blue, green, _ = picture[100 * scale - 1 : 100 * scale + 1, 45 * scale : 75 * scale].mean(axis=(0, 1))
+    return green - blue > 60
+
+
+@pytest.mark.parametrize(
+    ("scheme", "hardware", "video_size"),
+    [("udp", "", "same"), ("rtp", "", "640x480"), ("udp", "1", "640x480"), ("rtp", "1", "same")],
+)
+def test_ffmpeg_joins_a_cameras_stream_late_and_sees_the_box(tmp_path, scheme, hardware, video_size):
+    port, size = free_port(), SIZE if video_size == "same" else (640, 480)
+    options = "--stream", f"{scheme}://127.0.0.1:{port}", "--box", "40,60,40,40", "--video-size", video_size
+    with serving(tmp_path, *options, FAKE_HARDWARE_ENCODER=hardware) as running:
         wait_until(lambda: running.status()["time"] > 0.3)
-        output = ["-frames", 1, "-pix_fmt", "bgr24", "-f", "rawvideo", tmp_path / "seen"]
-        ffmpeg("-v", "fatal", "-analyzeduration", 1_500_000, *source, *output)
-    blue, green, _ = np.fromfile(tmp_path / "seen", np.uint8).reshape(*SIZE[::-1], 3)[99:101, 45:75].mean(axis=(0, 1))
-    assert green - blue > 60
+        assert shows_the_box(first_picture_of(scheme, port, tmp_path, size))
+        assert running.status()["size"] == list(SIZE)
+        seen = cv2.imdecode(np.frombuffer(running.ask("GET", "/api/view.jpg").body, np.uint8), cv2.IMREAD_COLOR)
+        assert not shows_the_box(seen)
+
+
+def test_a_stalled_hardware_encoder_leaves_the_camera_its_buffers_and_is_restarted(tmp_path):
+    port, stalled = free_port(), tmp_path / "scene.stalled"
+    stalled.touch()
+    options = "--stream", f"udp://127.0.0.1:{port}", "--box", "40,60,40,40"
+    with serving(tmp_path, *options, FAKE_HARDWARE_ENCODER="1") as running:
+        assert "the hardware encoder takes no frames" in running.process.stderr.readline()
+        assert running.status()["frame"] > 20
+        stalled.unlink()
+        assert shows_the_box(first_picture_of("udp", port, tmp_path, SIZE))
+
+
+def test_the_hardware_encoder_goes_on_after_the_camera_was_down(tmp_path):
+    port = free_port()
+    options = "--stream", f"udp://127.0.0.1:{port}", "--box", "40,60,40,40"
+    with serving(tmp_path, *options, FAKE_HARDWARE_ENCODER="1") as running:
+        running.wait_for(1, (40, 60, 40, 40))
+        running.set_scene("down")
+        assert any("camera down" in line for line in running.process.stderr)
+        running.set_scene("[[40, 60]]")
+        assert any("the camera is back" in line for line in running.process.stderr)
+        running.wait_for(1, (40, 60, 40, 40))
+        assert shows_the_box(first_picture_of("udp", port, tmp_path, SIZE))
+
+
+def test_a_cameras_video_may_be_larger_than_the_tracked_frames(tmp_path):
+    options = "--video", tmp_path / "a.mp4", "--video-size", "640x480", "--box", "40,60,40,40", "--frames", 20
+    with serving(tmp_path, *options) as running:
+        assert running.process.wait(PATIENCE_SECONDS) == 0
+    frames, _ = play(Clip(tmp_path / "a.mp4", bgr=True))
+    assert frames[-1].shape == (480, 640, 3)
+    assert shows_the_box(frames[-1])
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["--camera", "--video-size", "1280x720"], "set the size to 640x360"),
+        (["--camera", "--video-size", "320x240"], "at least as large"),
+        (["--demo", "--video-size", "1280x960"], "needs --camera"),
+    ],
+)
+def test_a_video_size_that_cannot_work_is_refused(capsys, options, advice):
+    assert main([*options, "--stream", "udp://127.0.0.1:5600", "--check"]) == 2
+    assert advice in capsys.readouterr().err
 
 
 def test_a_stream_has_a_key_frame_with_its_parameters_every_second_even_at_a_low_rate():

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import os
 import socket
 import sys
 import threading
@@ -100,11 +101,20 @@ def run_on_a_fake_camera(path):
     camera.START_SECONDS = camera.START_FRAMES = camera.SILENT_FRAMES = 0.5
     sensor = fake_picamera2.install(paced=True).sensors[0]
 
+    if has_encoder := os.environ.get("FAKE_HARDWARE_ENCODER"):
+        import fake_hardware_encoder
+
+        fake_hardware_encoder.install(os.path.dirname(path))
+
     def read(*_):
         text = "[[40, 60]]"
         with contextlib.suppress(FileNotFoundError), open(path) as file:
             text = file.read()
         sensor.unplugged = text == "down"
+        if has_encoder and os.path.exists(f"{path}.stalled"):
+            fake_hardware_encoder.H264Encoder.is_working.clear()
+        elif has_encoder:
+            fake_hardware_encoder.H264Encoder.is_working.set()
         return scene() if sensor.unplugged else scene(*json.loads(text))
 
     def watch():  # An unplugged sensor is asked for no scene.

@@ -12,6 +12,7 @@ one unless sYCC is asked for. Buffers come out of `board.cma_bytes`. YUYV cannot
 
 import os
 import sys
+import threading
 import time
 import weakref
 from dataclasses import dataclass, field
@@ -166,10 +167,15 @@ class DmaAllocator(Allocator):
 class Request:
     def __init__(self, camera, slot, stamp):
         self.camera, self.slot, self.stamp = camera, slot, stamp
-        self.released = False
+        self.references, self.buffers = 1, camera.allocator.mapped_buffers
+
+    def acquire(self):
+        with self.camera.lock:
+            self.check_held()
+            self.references += 1
 
     def check_held(self):
-        if self.released:
+        if not self.references:
             raise AssertionError("the request was used after its release")
 
     def get_metadata(self):
@@ -178,8 +184,11 @@ class Request:
         return {} if offset is None else {"SensorTimestamp": int((self.stamp + offset) * 1e9)}
 
     def release(self):
-        self.check_held()
-        self.released = True
+        with self.camera.lock:
+            self.check_held()
+            self.references -= 1
+            if self.references:
+                return
         if self.camera.sensor.unplugged:
             raise RuntimeError("Failed to queue request: No such device")
         if self.camera.started:
@@ -189,18 +198,18 @@ class Request:
 
 class MappedArray:
     def __init__(self, request, stream, reshape=True, write=True):
-        assert stream == "main"
-        self._request, self._reshape, self._write = request, reshape, write
+        self._request, self._stream, self._reshape, self._write = request, stream, reshape, write
 
     def __enter__(self):
         self._request.check_held()
-        camera = self._request.camera
-        stream = camera.config["main"]
+        if not self._request.camera.is_open:
+            raise RuntimeError("failed to find buffer")
+        stream = self._request.camera.config[self._stream]
         height, stride = stream["size"][1], stream["stride"]
         if self._reshape and stream["format"] != "YUV420":
             raise RuntimeError(f"Format {stream['format']} not supported")
         shape = (height * 3 // 2, stride) if self._reshape else -1
-        self.array = camera.allocator.mapped_buffers[self._request.slot].reshape(shape)
+        self.array = self._request.buffers[self._request.slot][stream["bytes"]].reshape(shape)
         self.array.flags.writeable = self._write
         return self
 
@@ -218,6 +227,24 @@ def log_error(text):
 def export_pipeline_file():
     """What importing picamera2 does on a Pi 4, and on a Pi 5 whose pispbe is not ready."""
     os.environ.setdefault("LIBCAMERA_RPI_CONFIG_FILE", "/usr/share/libcamera/pipeline/rpi/vc4/rpi_apps.yaml")
+
+
+def fill(buffer, stream, planes):
+    """A picture that is larger than the scene repeats its pixels."""
+    (width, height), stride = stream["size"], stream["stride"]
+    if planes[0].shape != (height, width):
+        rows, columns = (np.arange(new) * old // new for new, old in zip((height, width), planes[0].shape, strict=True))
+        planes = [
+            plane[np.ix_(rows[::step] // step, columns[::step] // step)]
+            for plane, step in zip(planes, (1, 2, 2), strict=True)
+        ]
+    y, u, v = planes
+    if stream["format"] == "YUV420":
+        buffer[: height * stride].reshape(height, stride)[:, :width] = y
+        buffer[height * stride :].reshape(2, height // 2, stride // 2)[:, :, : width // 2] = u, v
+    else:
+        rows = buffer.reshape(height, stride)[:, : 2 * width]
+        rows[:, 0::2], rows[:, 1::4], rows[:, 3::4] = y, u.repeat(2, axis=0), v.repeat(2, axis=0)
 
 
 class Picamera2:
@@ -256,7 +283,7 @@ class Picamera2:
             self.camera_properties["ColorFilterArrangement"] = 0
         self.is_open, self.started = True, False
         self.config = self.mode = None
-        self.controls, self.jobs, self.free = {}, [], []
+        self.controls, self.jobs, self.free, self.lock = {}, [], [], threading.Lock()
 
     @property
     def sensor_modes(self):
@@ -287,6 +314,7 @@ class Picamera2:
     def create_video_configuration(
         self,
         main,
+        lores=None,
         *,
         raw=(),
         sensor=(),
@@ -301,6 +329,7 @@ class Picamera2:
             raise ValueError(f"Bad key in {main}")
         return {
             "main": {"format": main["format"], "size": tuple(side // 2 * 2 for side in main["size"])},
+            "lores": lores,
             "raw": raw,
             "sensor": dict(sensor),
             "transform": transform or Transform(),
@@ -326,10 +355,16 @@ class Picamera2:
                 MODES[self.sensor.model],
                 key=lambda m: abs(m["size"][0] - width) + abs(m["size"][1] - height) + abs(m["bit_depth"] - bits),
             )
-        width, height = stream["size"]
-        planar = stream["format"] == "YUV420"
-        stream["stride"] = (width * (1 if planar else 2) // 128 + 1) * 128
-        length = stream["stride"] * (height * 3 // 2 if planar else height)
+        if config["lores"] and (self.sensor.usb or any(np.greater(config["lores"]["size"], stream["size"]))):
+            raise RuntimeError("lores stream dimensions may not exceed main stream")
+        length = 0
+        for stream in filter(None, (config["main"], config["lores"])):
+            width, height = stream["size"]
+            planar = stream["format"] == "YUV420"
+            stream["stride"] = (width * (1 if planar else 2) // 128 + 1) * 128
+            stream["bytes"] = slice(
+                length, length := length + stream["stride"] * (height * 3 // 2 if planar else height)
+            )
         self.allocator.allocate(length, config["buffer_count"])
         self.config, self.controls = config, {}
 
@@ -382,8 +417,8 @@ class Picamera2:
             self.next_frame_at = stamp + self.period
         slot = self.free.pop(0)
         # Like libcamera's virtual camera, the USB one reports the flips that it was asked for and makes none.
-        stream, flips = self.config["main"], Transform() if self.sensor.usb else self.config["transform"]
-        (width, height), stride = stream["size"], stream["stride"]
+        flips = Transform() if self.sensor.usb else self.config["transform"]
+        width, height = (self.config["lores"] or self.config["main"])["size"]
         picture = self.sensor.scene(self.sensor.frames, width, height)
         self.sensor.frames += 1
         grey = np.broadcast_to(np.uint8(128), (height // 2, width // 2))
@@ -391,14 +426,9 @@ class Picamera2:
         # A USB camera reports the colour space that was asked for too. Its scene is taken as it is.
         if self.config["colour_space"] == "limited" and not self.sensor.usb:
             planes = [16 + plane * (levels / 255) for plane, levels in zip(planes, (219, 224, 224), strict=True)]
-        y, u, v = (plane[:: -1 if flips.vflip else 1, :: -1 if flips.hflip else 1] for plane in planes)
-        buffer = self.allocator.mapped_buffers[slot]
-        if stream["format"] == "YUV420":
-            buffer[: height * stride].reshape(height, stride)[:, :width] = y
-            buffer[height * stride :].reshape(2, height // 2, stride // 2)[:, :, : width // 2] = u, v
-        else:
-            rows = buffer.reshape(height, stride)[:, : 2 * width]
-            rows[:, 0::2], rows[:, 1::4], rows[:, 3::4] = y, u.repeat(2, axis=0), v.repeat(2, axis=0)
+        planes = [plane[:: -1 if flips.vflip else 1, :: -1 if flips.hflip else 1] for plane in planes]
+        for stream in filter(None, (self.config["main"], self.config["lores"])):
+            fill(self.allocator.mapped_buffers[slot][stream["bytes"]], stream, planes)
         return Request(self, slot, stamp)
 
     def cancel_all_and_flush(self):
