@@ -28,6 +28,7 @@ from edgetrack.outputs.encoding_thread import EncodingThread
 from edgetrack.outputs.status import SystemdStatus
 from edgetrack.outputs.udp import UdpOutput
 from edgetrack.outputs.video_file import VideoFile
+from edgetrack.outputs.video_pictures import VideoPictures
 from edgetrack.outputs.video_stream import VideoStream
 from edgetrack.pipeline import loop
 from edgetrack.pipeline.track_manager import TrackManager
@@ -78,12 +79,16 @@ class Ages(list):
         self.append(time.monotonic() - report.captured)
 
 
-def service_loop(source, csv, folder, stack, ages=None, bridge=None, video=None):
+def manager_for(source):
+    return TrackManager(edgetrack.Tracker, [Command("add", box=source.demo.box)])
+
+
+def service_loop(source, csv, folder, stack, ages=None, bridge=None, video=None, manager=None):
     """A loop with every output that a service has, sending to sockets of our own that nobody reads."""
     receiver = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     receiver.bind(("127.0.0.1", 0))
-    manager = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
-    manager.bind(f"{folder}/notify")
+    systemd = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+    systemd.bind(f"{folder}/notify")
     outputs = [
         UdpOutput([receiver.getsockname()]),
         CsvOutput(csv, "overwrite", True),
@@ -94,7 +99,7 @@ def service_loop(source, csv, folder, stack, ages=None, bridge=None, video=None)
     if ages is not None:
         outputs.insert(1, ages)
     outputs += filter(None, (video, bridge))
-    manager = TrackManager(edgetrack.Tracker, [Command("add", box=source.demo.box)])
+    manager = manager or manager_for(source)
     return loop.Loop(source, manager, outputs, threading.Event(), live=True, service=True, remote=bridge)
 
 
@@ -145,9 +150,10 @@ def stall(access, _):
 def watching(folder, stack, frames):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         address = spare.getsockname()
-    bridge, ages = ControlBridge(pausable=False), Ages()
+    manager = manager_for(source := PacedDemo())
+    bridge, ages = ControlBridge(manager.life_cycle, pausable=False), Ages()
     server = stack.enter_context(contextlib.closing(Server(bridge, address, Path(folder))))
-    watched = service_loop(PacedDemo(), Path(folder, "track.csv"), folder, stack, ages, bridge)
+    watched = service_loop(source, Path(folder, "track.csv"), folder, stack, ages, bridge, manager=manager)
     processes = multiprocessing.get_context("spawn")
     audiences = {
         "nobody": (),
@@ -194,7 +200,9 @@ def encoding(folder, stack, frames):
     loops, delays = {}, {name: [] for name in sinks}
     for name, sink in sinks.items():
         ages, place = Ages(), tempfile.mkdtemp(dir=folder)
-        video = sink and stack.enter_context(contextlib.closing(EncodingThread(sink, lambda _: (), True, 2)))
+        video = sink and stack.enter_context(
+            contextlib.closing(EncodingThread(sink, VideoPictures(lambda _: ()).copied, True, 2))
+        )
         loops[name] = service_loop(PacedDemo(), Path(place, "track.csv"), place, stack, ages, video=video), ages
     rounds = min(ROUNDS, frames // RATE)
     for name in [*sinks] * rounds:

@@ -66,14 +66,23 @@ cdef class BoostedEngine(Engine):
         cdef int width = clamp((self.track.width + step // 2) // step, SHORTEST_PATCH, LONGEST_PATCH)
         cdef int height = clamp((self.track.height + step // 2) // step, SHORTEST_PATCH, LONGEST_PATCH)
         self.place.step_x, self.place.step_y = self.track.width // width, self.track.height // height
-        self.place.left = self.track.x - self.track.width // 2 - MIDDLE * self.place.step_x
-        self.place.top = self.track.y - self.track.height // 2 - MIDDLE * self.place.step_y
+        self.centre_window()
         reserve_classifier(&self.arena, &self.classifier, width, height, self.pool, &self.random_state)
         if self.weighting != EQUAL:
             distance_costs(self.position_costs)
         if self.weighting == DISTANCE_AND_FIELD:
             reserve_field(&self.arena, &self.field, width, height, self.layer_table)
         return 0
+
+    cdef void centre_window(self) noexcept nogil:
+        self.place.left = self.track.x - self.track.width // 2 - MIDDLE * self.place.step_x
+        self.place.top = self.track.y - self.track.height // 2 - MIDDLE * self.place.step_y
+
+    cdef bint take_detection(self) noexcept nogil:
+        if not Engine.take_detection(self):
+            return False
+        self.centre_window()
+        return True
 
     cdef void initialise(self) noexcept nogil:
         self.read_window()

@@ -10,9 +10,10 @@ from common.block cimport NODE, Span
 from common.box cimport CentreBox
 from common.fixed cimport random_below
 from common.likelihood cimport as_curves, logistic
-from common.motion cimport SECOND
+from common.motion cimport AGREES, NO_DETECTION, SECOND
 from common.tables cimport table_data
 from fields.antialiasing cimport reserve_aliasing_test
+from fields.detection cimport confirm_track, find_detected
 from fields.distractors cimport advance_distractors
 from fields.features cimport Gains
 from fields.following cimport follow
@@ -104,6 +105,11 @@ cdef class Fields(Engine):
             write_snapshot(&state.model.snapshots, FIRST_SLOT)
         state.mean_log_odds, state.mean_similarity = self.parameters.typical_log_odds, self.parameters.changed_below
         state.evidence, state.compensating, state.since_verified = self.parameters.verify_below, True, LONGEST_WAIT
+        state.since_detection = LONGEST_WAIT
+
+    cdef bint take_detection(self) noexcept nogil:
+        """`update` judges it, once it has measured the light."""
+        return False
 
     cdef void update(self, int64_t interval) noexcept nogil:
         cdef State* state = &self.state
@@ -118,12 +124,17 @@ cdef class Fields(Engine):
             state.compensating = random_below(&state.model.random_state, 2)
         cdef bint colour_switched = set_compensation(state, state.compensating)
         cdef CentreBox before = state.box, box = before
-        if state.phase == SEARCHING:
+        if self.detection.verdict != NO_DETECTION and find_detected(state, self.detection):
+            before = box = state.box
+            self.flow.has_previous = False
+        elif state.phase == SEARCHING:
             search(state, interval)
         elif state.phase == CONFIRMING:
             confirm(state)
         else:
             box = follow(state, &self.track, interval, colour_switched)
+            if self.detection.verdict == AGREES and not is_lost(state):
+                confirm_track(state)
         self.shift = Shift(box.x - before.x, box.y - before.y)
         box = with_offset(state, state.box)
         self.track.x, self.track.y, self.track.width, self.track.height = box.x, box.y, box.width, box.height
@@ -140,6 +151,7 @@ cdef class Fields(Engine):
         state.since_keyframe = min(state.since_keyframe + interval, LONGEST_WAIT)
         state.since_survey = min(state.since_survey + interval, LONGEST_WAIT)
         state.since_phase = min(state.since_phase + interval, LONGEST_WAIT)
+        state.since_detection = min(state.since_detection + interval, LONGEST_WAIT)
         state.since_lost = min(state.since_lost + interval, LONGEST_WAIT) if is_lost(state) else 0
         advance_distractors(parameters, &state.distractors, interval)
         state.distractors.background = max(

@@ -16,7 +16,7 @@ LAYERS = [
     {"tracking"},
     {"__init__", "system"},
     {"commands", "media", "acquire"},
-    {"sources", "outputs"},
+    {"sources", "outputs", "targets"},
     {"recording", "control"},
     {"pipeline"},
     {"evaluation", "doctor"},

@@ -5,17 +5,19 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
 
 from common.arena cimport Arena, release
+from common.box cimport CentreBox
 from common.fixed cimport PIXEL, UNIT, coord
 from common.frame cimport GREY, Frame, borrow_frame, return_frame
 from common.keyframes cimport (
     KEYFRAME_AREA, KEYFRAME_BOX, KEYFRAME_SIDE, MAX_KEYFRAMES, Keyframes, offer_keyframe, reserve_keyframes,
     store_keyframe,
 )
-from common.motion cimport Track, keep_in_frame, smoothed, update_velocity
+from common.motion cimport DISPUTES, NO_DETECTION, Detection, Track, keep_in_frame, smoothed, update_velocity
 from common.stopwatch cimport Stopwatch, begin_frame
 
 # A box with a shorter side is tracked by way of a region of this size around it.
 cdef double SMALLEST_SIDE = 8
+cdef double LARGEST_SIDE = 65536
 cdef int KEYFRAME_CONFIDENCE = UNIT * 3 // 4
 
 
@@ -24,6 +26,7 @@ cdef class Engine:
     cdef Frame frame  # valid during prepare, initialise and update
     cdef Track track
     cdef coord reported_x, reported_y  # the centre as reported
+    cdef Detection detection  # for the next frame
     cdef Keyframes keyframes
     cdef Stopwatch watch
     cdef uint64_t random_state
@@ -40,6 +43,13 @@ cdef class Engine:
 
     cdef void update(self, int64_t interval) noexcept nogil:
         """Set the track's position, size, confidence and loss from a new frame."""
+
+    cdef bint take_detection(self) noexcept nogil:
+        """Before `update`, return whether the track has gone to a detection: it does when it is lost or overruled."""
+        if self.detection.verdict <= (NO_DETECTION if self.track.lost else DISPUTES):
+            return False
+        self.track.x, self.track.y, self.track.lost = self.detection.box.x, self.detection.box.y, False
+        return True
 
     cdef void finish(self, const Track* before, int64_t interval) noexcept nogil:
         """Set the velocity and the reported centre, and take a keyframe if one is due."""
@@ -60,6 +70,16 @@ cdef class Engine:
     def start(self, frame, box):
         self.set_box(box)
         self.learn_keyframe(frame, self.track, 0)
+
+    def correct(self, box, int verdict):
+        cdef double x, y, width, height
+        x, y, width, height = box
+        self.detection.verdict = verdict
+        self.detection.box = CentreBox(
+            _coord(x + width / 2), _coord(y + height / 2),
+            _coord(min(max(width / self.width_share, SMALLEST_SIDE), LARGEST_SIDE)),
+            _coord(min(max(height / self.height_share, SMALLEST_SIDE), LARGEST_SIDE)),
+        )
 
     def keyframe_pixels(self):
         """Pictures of the target, oldest first, as (format, bytes of one or three planes)."""
@@ -98,10 +118,8 @@ cdef class Engine:
         cdef double x, y, width, height
         x, y, width, height = box
         self.track = Track(
-            <coord>((x + width / 2) * <double>PIXEL),
-            <coord>((y + height / 2) * <double>PIXEL),
-            <coord>(max(width, SMALLEST_SIDE) * <double>PIXEL),
-            <coord>(max(height, SMALLEST_SIDE) * <double>PIXEL),
+            _coord(x + width / 2), _coord(y + height / 2),
+            _coord(max(width, SMALLEST_SIDE)), _coord(max(height, SMALLEST_SIDE)),
             0, 0, UNIT, False,
         )
         self.reported_x, self.reported_y = self.track.x, self.track.y
@@ -123,7 +141,9 @@ cdef class Engine:
             borrow_frame(frame, &self.frame)
             with nogil:
                 begin_frame(&self.watch)
+                self.take_detection()
                 self.update(interval)
+                self.detection.verdict = NO_DETECTION
                 keep_in_frame(&self.track, self.frame.planes[0].width, self.frame.planes[0].height)
                 self.finish(&before, interval)
         finally:
@@ -148,3 +168,7 @@ cdef class Engine:
 
 cdef inline double _pixels(coord value) noexcept:
     return value / <double>PIXEL
+
+
+cdef inline coord _coord(double pixels) noexcept:
+    return <coord>(pixels * <double>PIXEL)

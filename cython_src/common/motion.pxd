@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t
 
+from common.box cimport CentreBox
 from common.fixed cimport PIXEL, clamp, coord, magnitude
 
 cdef enum:
@@ -15,6 +16,17 @@ cdef struct Track:
     coord velocity_x, velocity_y  # per second
     int confidence  # 0 to UNIT
     bint lost
+
+cdef enum:
+    # What a detection says of the track.
+    NO_DETECTION = 0
+    AGREES = 1
+    DISPUTES = 2  # It is elsewhere, and may be wrong.
+    OVERRULES = 3  # So was the one before it, and the two go together.
+
+cdef struct Detection:
+    CentreBox box  # where it puts the target now
+    int verdict
 
 
 cdef inline coord _updated_velocity(coord velocity, coord moved, int64_t interval) noexcept nogil:

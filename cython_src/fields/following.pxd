@@ -35,6 +35,10 @@ cdef inline int _running_mean(int mean, int value, int64_t memory, int64_t passe
     return (mean * memory + value * passed) // (memory + passed)
 
 
+cdef inline bint _is_detected(const State* state) noexcept nogil:
+    return state.since_detection < state.parameters.detection_time
+
+
 cdef inline void _weigh(State* state, Observation seen) noexcept nogil:
     """Add an observation to the evidence."""
     cdef const Parameters* parameters = state.parameters
@@ -56,6 +60,8 @@ cdef inline Observation _observe_match(State* state, Candidate found) noexcept n
         max(parameters.mismatch_below - found.quality, 0) * parameters.mismatch_weight
         + max(change - parameters.change_from, 0) * parameters.change_weight
     ) // UNIT
+    if _is_detected(state):
+        seen.log_odds += parameters.detection_log_odds
     if seen.log_odds > 0:
         state.mean_similarity = _running_mean(
             state.mean_similarity, found.first_similarity, parameters.change_time, state.since_verified
@@ -63,8 +69,8 @@ cdef inline Observation _observe_match(State* state, Candidate found) noexcept n
     return seen
 
 
-cdef inline Observation _look_around(State* state, CentreBox expected, CentreBox found) noexcept nogil:
-    """The best box near the expected one, other than the one that the filter found."""
+cdef inline Observation look_around(State* state, CentreBox expected, const CentreBox* found) noexcept nogil:
+    """The best box near the expected one, other than any that the filter has `found`."""
     cdef Candidates candidates
     cdef Candidate candidate
     cdef Observation best, seen
@@ -73,7 +79,7 @@ cdef inline Observation _look_around(State* state, CentreBox expected, CentreBox
     candidates.count = 0
     propose_nearby(&state.model, expected, &candidates)
     for candidate in candidates.best[:candidates.count]:
-        if distance_between(candidate.box, found) < UNIT // 4 or tried == NEARBY_CANDIDATES:
+        if (found and distance_between(candidate.box, found[0]) < UNIT // 4) or tried == NEARBY_CANDIDATES:
             continue
         tried += 1
         seen = observe_closely(state, candidate)
@@ -85,7 +91,7 @@ cdef inline Observation _look_around(State* state, CentreBox expected, CentreBox
     return best
 
 
-cdef inline void _take_keyframe(State* state, CentreBox box) noexcept nogil:
+cdef inline void take_keyframe(State* state, CentreBox box) noexcept nogil:
     cdef int slot = next_slot(state.keyframes)
     cdef Track track = Track(box.x, box.y, box.width, box.height, 0, 0, 0, False)
     # The picture is only for a saved target, which gains nothing from a new one three times a second.
@@ -125,7 +131,8 @@ cdef inline void _correct_box(State* state, Observation seen, int first_similari
     cdef CentreBox box = with_offset(state, state.box)
     cdef Correction step = share_of(
         correction_between(box, corrected(state.box, goal, plane_of(state))),
-        parameters.correction_shift_gain, parameters.correction_size_gain,
+        parameters.correction_shift_gain,
+        parameters.detection_size_gain if _is_detected(state) else parameters.correction_size_gain,
     )
     state.offset = correction_between(state.box, corrected(box, step, plane_of(state)))
 
@@ -159,7 +166,7 @@ cdef inline CentreBox _follow_verified(
     cdef bint is_doubtful = seen.log_odds < parameters.look_around_below
     cdef Observation other
     if is_doubtful:
-        other = _look_around(state, expected, found.box)
+        other = look_around(state, expected, &found.box)
         if other.log_odds >= max(seen.log_odds + parameters.jump_margin, for_this_target(state, parameters.jump_from)):
             _weigh(state, other)
             _move_to(state, other.box)
@@ -178,7 +185,7 @@ cdef inline CentreBox _follow_verified(
     if seen.log_odds >= parameters.correct_from:
         _correct_box(state, seen, found.first_similarity)
         if not is_doubtful and _deserves_keyframe(state, seen):
-            _take_keyframe(state, with_offset(state, state.box))
+            take_keyframe(state, with_offset(state, state.box))
         if _may_learn(state, found.quality) and correction_size(state.offset) >= parameters.move_model_from:
             jump_to(state, with_offset(state, state.box))
             state.distractors.target.box = state.box

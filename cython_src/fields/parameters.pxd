@@ -148,3 +148,10 @@ cdef struct Parameters:
     int guess_from  # Q12
     int confirm_time  # microseconds
     int confirm_after  # microseconds
+    int detection_time  # microseconds
+    int detection_log_odds  # Q12
+    int detection_size_gain  # Q12
+    int detection_margin  # Q12
+    int detection_found_from  # Q12
+    int detection_keyframe_every  # microseconds
+    int detection_keyframe_from  # Q12

@@ -64,7 +64,7 @@ cdef struct State:
     int verifications  # in this frame
     bint compensating  # for the change of light
     # Microseconds since each:
-    int64_t since_verified, since_learned, since_keyframe, since_survey, since_lost, since_phase
+    int64_t since_verified, since_learned, since_keyframe, since_survey, since_lost, since_phase, since_detection
 
 
 cdef inline const Plane* plane_of(const State* state) noexcept nogil:

@@ -1,15 +1,13 @@
-"""Choose a target with nobody there. Offer each frame to an acquirer until it returns a box."""
+"""Choose a box: from a point, or with nobody there, by offering each frame to an acquirer until it returns one."""
 
 from typing import Protocol
 
 from edgetrack.acquire.centre import Centre, centre_box
+from edgetrack.acquire.extent import box_around
 from edgetrack.acquire.motion import Motion
 from edgetrack.tracking.frames import Box, Frame
 
-__all__ = ["LONG_LOSS", "Acquirer", "Centre", "Motion", "centre_box"]
-
-LONG_LOSS = 10.0
-"""Seconds after which motion looks for another target, and gives up one that it chose itself."""
+__all__ = ["Acquirer", "Centre", "Motion", "box_around", "centre_box"]
 
 
 class Acquirer(Protocol):

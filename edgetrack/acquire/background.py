@@ -23,6 +23,8 @@ _ONSET_GAP_SECONDS = 0.35  # A change counts as a new onset after this long with
 _ONSET_MEMORY_SECONDS = 10.0  # The time constant with which a cell's count of onsets decays.
 _SHARPNESS = 0.35  # An outline climbs this much of its contrast in one cell.
 _TRANSPARENCY = 0.6  # The correlation of texture above which the background shows through.
+_NEW_OUTLINE = 1.5  # An object's outline has this many times the contrast of the background there.
+_LEAST_STIR = 2  # Cells.
 _SPARSE = np.s_[::3, ::3]  # Enough cells for a median.
 
 Region = tuple[slice, slice]
@@ -33,6 +35,7 @@ class Background:
         self.time, self._noise = time, 0.0
         self._latest, self._panned_at = levels, -math.inf
         self._changed: Mask = np.zeros(levels.shape, bool)
+        self._stirred, self._contrast = self._changed, np.zeros_like(levels)
         # Per cell, as (rows, columns): the background level, the candidate level that may replace it,
         # and the seconds for which each has been seen.
         self._model, self._model_seconds = levels.copy(), np.zeros_like(levels)
@@ -56,18 +59,53 @@ class Background:
             _LEAST_DRIFT, 0.9 * _median(np.abs(levels[_SPARSE] - self._latest[_SPARSE]))
         ):
             self._panned_at = time
-        self._latest, self._changed = levels, changed
+        self._stirred = changed & (np.abs(levels - gain * self._latest - _BLACK * (gain - 1)) > tolerance)
+        self._latest, self._changed, self._contrast = levels, changed, distance * changed
         self._learn(tolerance, time - self.time)
         self.time = time
-        return changed & (time - self._panned_at > _STILL_SECONDS)
+        return changed & (not self.is_panning)
 
-    def is_flickering(self, region: Region) -> bool:
-        """Whether the changed cells here have come and gone before, as under a branch."""
-        return _median(self._onsets[region][self._changed[region]]) > 1.5
+    @property
+    def is_panning(self) -> bool:
+        return self.time - self._panned_at <= _STILL_SECONDS
+
+    def onsets(self, region: Region) -> float:
+        """How often the changed cells here have lately come and gone, as they do under a branch."""
+        return _median(self._onsets[region][self._changed[region]])
+
+    def is_at_the_edge(self, region: Region) -> bool:
+        return any(side.start == 0 or side.stop >= cells for side, cells in zip(region, self._model.shape, strict=True))
+
+    def is_stirring(self, region: Region) -> bool:
+        return bool(np.count_nonzero(self._stirred[region]) >= _LEAST_STIR)
+
+    def changed_share(self, region: Region) -> float:
+        return np.count_nonzero(self._changed[region]) / max(self._changed[region].size, 1)
+
+    def change(self, region: Region) -> float:
+        """The sum of the changed cells' contrasts."""
+        return float(self._contrast[region].sum())
+
+    def strongest(self, region: Region) -> tuple[float, float]:
+        """The column and row of the middle of the thickest, strongest change here."""
+        weights = self._contrast[region].astype(float)
+        reach = max(min(weights.shape) / 5, 1)
+        rows, columns = (np.arange(count) for count in weights.shape)
+        down, across = (np.maximum(1 - abs(each - each[:, None]) / (2 * reach), 0) for each in (rows, columns))
+        weights = down @ weights @ across
+        row, column = np.unravel_index(weights.argmax(), weights.shape)
+        return region[1].start + float(column) + 0.5, region[0].start + float(row) + 0.5
+
+    def is_ghost(self, region: Region) -> bool:
+        """Whether the outline of the change here is hardly more in the frame than in the model: a thing has left."""
+        around = _widened(region)
+        outline = np.logical_xor(*_pairs(self._changed[around]))
+        seen, model = (abs(np.subtract(*_pairs(each[around])))[outline].sum() for each in (self._latest, self._model))
+        return bool(seen <= _NEW_OUTLINE * model)
 
     def is_lighting_change(self, region: Region) -> bool:
         """Whether the change here is a shadow or a beam: it has no outline, or the background shows through it."""
-        around = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in region)
+        around = _widened(region)
         seen, model = (np.log(np.maximum(levels[around], 0) + _BLACK) for levels in (self._latest, self._model))
         seen_steps, model_steps = np.subtract(*_pairs(seen)), np.subtract(*_pairs(model))
         noise = 2 * self._noise / np.exp(np.minimum(*_pairs(seen)))  # The deviation that it gives each step.
@@ -112,6 +150,10 @@ class Background:
         steep = slopes >= typical
         shake = _median((distances[steep] - noise) / slopes[steep])
         return max(_LEAST_CONTRAST, _NOISE_MARGIN * noise) + _SHAKE_MARGIN * max(shake, 0) * slope
+
+
+def _widened(region: Region) -> tuple[slice, ...]:
+    return tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in region)
 
 
 def _median(values: Levels) -> float:

@@ -1,17 +1,21 @@
 """A motion detector for a still camera: background subtraction, then blobs linked into short tracklets.
 
-A blob that differs from the background is not enough. It must keep its size while opposite edges move the
-same way, for farther than a branch sways, over cells that do not flicker, and it must not be a shadow or a light.
+A blob that differs from the background is not enough. It must travel farther than a branch sways, or land and stir, or
+be waved about. And it must not be a shadow or a light.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-
+from edgetrack.acquire import tracklets
 from edgetrack.acquire.background import Background, Region
-from edgetrack.acquire.thumbnail import Mask, thumbnail
-from edgetrack.tracking.frames import Box, Frame, frame_size
+from edgetrack.acquire.blobs import Blob, blobs_of
+from edgetrack.acquire.extent import box_around
+from edgetrack.acquire.probe import Probe
+from edgetrack.acquire.thumbnail import thumbnail
+from edgetrack.acquire.tracklets import Tracklet
+from edgetrack.tracking.boxes import Point, checked_box, picked_box, shared_area
+from edgetrack.tracking.frames import Box, Frame, cropped, frame_size
 
 WATCHING_SECONDS = 2.0
 """Nothing is chosen sooner: exposure has to settle, and swaying plants have to be seen to flicker."""
@@ -19,154 +23,117 @@ WATCHING_SECONDS = 2.0
 _CELLS = 120  # Along the thumbnail's longer side.
 _SAMPLE_SECONDS = 0.06  # Frames that come sooner after the last one used are skipped.
 _LONGEST_PAUSE_SECONDS = 5.0
-_WIDEST_GAP = 2  # In cells, within one blob.
-_MAX_BLOBS = 24
-_MIN_FILL = 0.25  # A row or column with less than this share of the fullest one's cells is left out of the box.
-_TRACKLET_SECONDS = 6.0
-_MIN_SAMPLES = 5
 _LEAST_TRAVEL = 0.1  # Of the frame's longer side.
-_TRAVEL_PER_SIDE = 0.5  # Of the side of a square as large as the blob.
-_STRAIGHTNESS = 0.7  # The least ratio of displacement to path length.
-_GROWTH = 1.5  # The most that a side may change and still count as the same, besides a cell at each end.
-
-
-class _Blob(NamedTuple):
-    """The bounding box of a group of changed cells, in cells, and when it was seen."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-    time: float
-    path: float = 0.0
-    """How far its centre has moved in all, along its tracklet."""
-
-    @property
-    def sides(self) -> tuple[int, int]:
-        return self.right - self.left, self.bottom - self.top
-
-    @property
-    def area(self) -> int:
-        return math.prod(self.sides)
-
-    @property
-    def centre(self) -> tuple[float, float]:
-        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
-
-    @property
-    def region(self) -> Region:
-        return slice(self.top, self.bottom), slice(self.left, self.right)
-
-    def distance(self, other: "_Blob") -> float:
-        return math.dist(self.centre, other.centre)
-
-    def resembles(self, other: "_Blob") -> bool:
-        return all(max(pair) <= _GROWTH * min(pair) + 2 for pair in zip(self.sides, other.sides, strict=True))
-
-    def travel(self, earlier: "_Blob") -> float:
-        """The displacement in cells that opposite edges have in common, so that growth does not count as motion."""
-        across = sorted((0, self.left - earlier.left, self.right - earlier.right))[1]
-        down = sorted((0, self.top - earlier.top, self.bottom - earlier.bottom))[1]
-        return math.hypot(across, down)
+_SWAY_ONSETS, _PERCH_ONSETS = 1.5, 3.5  # More mean a branch. A perch may have had earlier visitors.
+_PROBE_SECONDS, _PROBE_CELLS = 1.0, 30  # The least time between two probes' starts, and the least area for one.
+_SPARSE, _SOLID = 0.3, 0.5  # The least share of changed cells in the box of a thing that is waved, or has landed.
+_FULL, _SMALL = 0.75, 60  # A blob with this share, or of fewer cells, is taken as it is.
+_DENSER = 0.2  # By how much a tighter box's share of the change must exceed its share of the area.
+_REACH = 1.0  # No probe stays within so many sides of a followed box: it would be the arm that holds the thing.
 
 
 class Motion:
-    def __init__(self) -> None:
+    """It watches the whole frame, or only the `region`, (x, y, width, height), and then sees smaller things."""
+
+    def __init__(self, region: Iterable[float] | None = None) -> None:
+        self._region = None if region is None else picked_box(region)
         self.reset()
 
     def reset(self) -> None:
         self._background: Background | None = None
-        self._tracklets: list[list[_Blob]] = []
-        self._size, self._first_time = (0, 0), 0.0
+        self._tracklets: list[Tracklet] = []
+        self._probe: Probe | None = None
+        self._size, self._pitch = (0, 0), 1
+        self._first_time = self._probed = 0.0
+
+    @property
+    def sees_a_pan(self) -> bool:
+        return bool(self._background and self._background.is_panning)
 
     def offer(self, frame: Frame, time: float) -> Box | None:
+        return next(iter(self.movers(frame, time)), None)
+
+    def movers(self, frame: Frame, time: float, followed: Sequence[Box] = ()) -> list[Box]:
+        """The things that have just been confirmed in this frame, largest first, other than those `followed`."""
         size, background = frame_size(frame), self._background
-        if background is None or size != self._size or not 0 <= time - background.time <= _LONGEST_PAUSE_SECONDS:
-            self._background, self._tracklets = Background(thumbnail(frame, _CELLS)[0], time), []
-            self._size, self._first_time = size, time
-            return None
-        if time - background.time < _SAMPLE_SECONDS:
-            return None
-        levels, pitch = thumbnail(frame, _CELLS)
-        self._tracklets = [self._extended_tracklet(blob) for blob in _blobs(background.compare(levels, time), time)]
-        if time - self._first_time < WATCHING_SECONDS:
-            return None
-        for tracklet in sorted(self._tracklets, key=lambda tracklet: -tracklet[-1].area):
-            blob = tracklet[-1]
-            if _has_usual_area(tracklet) and _has_travelled(tracklet, _LEAST_TRAVEL * max(levels.shape)):
-                if not background.is_flickering(blob.region) and not background.is_lighting_change(blob.region):
-                    x, y, w, h = (float(pitch * cells) for cells in (blob.left, blob.top, *blob.sides))
-                    return x, y, w, h
-                del tracklet[:-1]  # Restart the tracklet, or a shadow would be tested at every sample until it passed.
-        return None
-
-    def _extended_tracklet(self, blob: _Blob) -> list[_Blob]:
-        reach = max(blob.sides) + 2 * _WIDEST_GAP
-        near = [
-            tracklet
-            for tracklet in self._tracklets
-            if blob.distance(tracklet[-1]) <= reach and blob.resembles(tracklet[-1])
-        ]
-        if not near:
-            return [blob]
-        tracklet = min(near, key=lambda tracklet: blob.distance(tracklet[-1]))
-        blob = blob._replace(path=tracklet[-1].path + blob.distance(tracklet[-1]))
-        return [*(earlier for earlier in tracklet if blob.time - earlier.time <= _TRACKLET_SECONDS), blob]
-
-
-def _has_usual_area(tracklet: list[_Blob]) -> bool:
-    """A blob shrinks where the ground looks like it, and swells where it touches another. Wait for a usual one."""
-    areas = sorted(blob.area for blob in tracklet[-3 * _MIN_SAMPLES :])
-    return 0.9 <= tracklet[-1].area / areas[2 * len(areas) // 3] <= 1.25
-
-
-def _has_travelled(tracklet: list[_Blob], least: float) -> bool:
-    blob = tracklet[-1]
-    least = max(least, _TRAVEL_PER_SIDE * math.sqrt(blob.area))
-    return any(
-        blob.travel(earlier) >= max(least, _STRAIGHTNESS * (blob.path - earlier.path)) and blob.resembles(earlier)
-        for earlier in tracklet[: 1 - _MIN_SAMPLES]
-        if blob.path - earlier.path >= least
-    )
-
-
-def _blobs(changed: Mask, time: float) -> list[_Blob]:
-    """Split the mask along empty rows and columns (an X-Y cut). A scene with too many blobs gives none."""
-    blobs: list[_Blob] = []
-    pending = [_Blob(0, 0, changed.shape[1], changed.shape[0], time)]
-    while pending:
-        part = pending.pop()
-        cells = changed[part.region]
-        columns, rows = _runs(cells, part.left), _runs(cells.T, part.top)
-        if len(columns) > 1:
-            pending += [part._replace(left=left, right=right) for left, right in columns]
-        elif len(rows) > 1:
-            pending += [part._replace(top=top, bottom=bottom) for top, bottom in rows]
-        elif rows:
-            (left, right), (top, bottom) = columns[0], rows[0]
-            for across in (True, False) if right - left > bottom - top else (False, True):  # Longer side first.
-                if across:
-                    left, right = _densest_run(changed[top:bottom, left:right], left)
-                else:
-                    top, bottom = _densest_run(changed[top:bottom, left:right].T, top)
-            blobs.append(_Blob(left, top, right, bottom, time))
-        if len(blobs) + len(pending) > _MAX_BLOBS:
+        if background and size == self._size and 0 <= time - background.time < _SAMPLE_SECONDS:
             return []
-    return blobs
+        left = top = 0
+        if self._region:
+            frame, (left, top) = cropped(frame, checked_box(self._region, size))
+        levels, self._pitch = thumbnail(frame, _CELLS)
+        if background is None or size != self._size or not 0 <= time - background.time <= _LONGEST_PAUSE_SECONDS:
+            self.reset()
+            self._background, self._size, self._first_time, self._probed = Background(levels, time), size, time, time
+            return []
+        blobs = blobs_of(background.compare(levels, time), time)
+        blobs = [blob._replace(is_stirring=background.is_stirring(blob.region)) for blob in blobs]
+        self._tracklets = sorted((tracklets.extended(self._tracklets, each) for each in blobs), key=_smallness)
+        taken = [(x - left, y - top, w, h) for x, y, w, h in followed]
+        found = self._confirmed(background, frame, taken) if time - self._first_time >= WATCHING_SECONDS else []
+        found += self._waved(background, frame, taken + found)
+        return [(x + left, y + top, w, h) for x, y, w, h in found]
+
+    def _confirmed(self, background: Background, frame: Frame, taken: list[Box]) -> list[Box]:
+        found = []
+        least_travel = min(_LEAST_TRAVEL * max(self._size) / self._pitch, _CELLS / 3)  # A small region is soon crossed.
+        for tracklet in self._tracklets:
+            blob = tracklet[-1]
+            if _touches(blob.box(self._pitch), taken):
+                del tracklet[:-1]
+                continue
+            if tracklets.has_usual_area(tracklet) and tracklets.has_travelled(tracklet, least_travel):
+                is_thing = background.onsets(blob.region) <= _SWAY_ONSETS
+            elif tracklets.has_landed(tracklet) and not background.is_at_the_edge(blob.region):
+                is_solid = background.changed_share(blob.region) >= _SOLID and not background.is_ghost(blob.region)
+                is_thing = is_solid and background.onsets(blob.region) <= _PERCH_ONSETS
+            else:
+                continue
+            if is_thing and not background.is_lighting_change(blob.region):
+                found.append(self._tightened(background, frame, blob))
+            del tracklet[:-1]  # Restart the tracklet, or a shadow would be tested at every sample until it passed.
+        return found
+
+    def _tightened(self, background: Background, frame: Frame, blob: Blob) -> Box:
+        """A blob takes in shadows and strings. The object's own box holds more than its share of the change."""
+        box = blob.box(self._pitch)
+        if blob.area < _SMALL or background.changed_share(blob.region) >= _FULL:
+            return box
+        own = box_around(frame, self._strongest(background, blob))
+        area_share = own[2] * own[3] / (box[2] * box[3])
+        change_share = background.change(self._cells_of(own)) / background.change(blob.region)
+        return own if change_share >= max(area_share + _DENSER, 0.5) else box
+
+    def _waved(self, background: Background, frame: Frame, taken: list[Box]) -> list[Box]:
+        time, probe = background.time, self._probe
+        near = [(x - _REACH * w, y - _REACH * h, w + 2 * _REACH * w, h + 2 * _REACH * h) for x, y, w, h in taken]
+        if probe and (background.is_panning or not probe.follow(frame, time) or _touches(probe.box, near)):
+            self._probe = probe = None
+        if probe and time - self._first_time >= WATCHING_SECONDS and probe.is_waved():
+            rows, columns = cells = self._cells_of(probe.box)
+            if background.changed_share(cells) >= _SPARSE and not background.is_lighting_change(cells):
+                self._probe, blob = None, Blob(columns.start, rows.start, columns.stop, rows.stop, time)
+                return [self._tightened(background, frame, blob)]
+        if not probe and time - self._probed >= _PROBE_SECONDS:
+            blobs = (each[-1] for each in self._tracklets if each[-1].area >= _PROBE_CELLS and each[-1].is_stirring)
+            if free := [blob for blob in blobs if not _touches(blob.box(self._pitch), near)]:
+                blob = max(free, key=lambda each: background.change(each.region))
+                box = box_around(frame, self._strongest(background, blob))
+                self._probe, self._probed = Probe(frame, box, time, max(self._size)), time
+        return []
+
+    def _strongest(self, background: Background, blob: Blob) -> Point:
+        column, row = background.strongest(blob.region)
+        return max(column * self._pitch, 1), row * self._pitch
+
+    def _cells_of(self, box: Box) -> Region:
+        x, y, w, h = (side / self._pitch for side in box)
+        return slice(max(round(y), 0), max(math.ceil(y + h), 1)), slice(max(round(x), 0), max(math.ceil(x + w), 1))
 
 
-def _densest_run(cells: Mask, offset: int) -> tuple[int, int]:
-    """The run of well-filled columns with the most cells, which leaves out thin parts such as arms and strings."""
-    counts = cells.sum(axis=0)
-    runs = _runs(cells, 0, _MIN_FILL * counts.max())
-    start, end = max(runs, key=lambda run: counts[run[0] : run[1]].sum())
-    return start + offset, end + offset
+def _smallness(tracklet: Tracklet) -> int:
+    return -tracklet[-1].area
 
 
-def _runs(cells: Mask, offset: int, least: float = 1) -> list[tuple[int, int]]:
-    """The start and end of each run of columns with at least so many cells set."""
-    runs: list[tuple[int, int]] = []
-    for index in (np.flatnonzero(cells.sum(axis=0) >= least) + offset).tolist():
-        start = runs.pop()[0] if runs and index - runs[-1][1] <= _WIDEST_GAP else index
-        runs.append((start, index + 1))
-    return runs
+def _touches(box: Box, others: list[Box]) -> bool:
+    return any(shared_area(box, each) for each in others)

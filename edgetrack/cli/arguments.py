@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import edgetrack
 from edgetrack.cli.config import combine
 from edgetrack.pipeline import values
-from edgetrack.pipeline.settings import DEFINITIONS, Settings, SettingsError, flag
+from edgetrack.pipeline.settings import DEFINITIONS, PICK_KEYS, Settings, SettingsError, flag
 from edgetrack.sources.stream import is_live
 
 SUBCOMMANDS = {
@@ -47,7 +47,7 @@ def build_parser() -> Parser:
             form = {"action": "store_true"}
         elif definition.read is values.switch:
             form = {"action": argparse.BooleanOptionalAction}
-        elif key in ("udp", "box", "load"):
+        elif key in ("udp", *PICK_KEYS):
             form["action"] = "append"
         elif key == "camera":
             form |= {"nargs": "?", "const": 0}

@@ -7,6 +7,7 @@ from edgetrack.outputs.table_file import STANDARD_OUTPUT
 from edgetrack.pipeline import values
 from edgetrack.pipeline.settings import (
     DEFINITIONS,
+    PICK_KEYS,
     SOURCES,
     Settings,
     SettingsError,
@@ -27,8 +28,8 @@ def combine(flags: dict[str, object], file: Path | None) -> Settings:
         # The size and rate of the file's camera say nothing of a clip.
         replaced = SOURCES if _sources(stored) in ([], _sources(given)) else (*SOURCES, "size", "rate")
         stored = {key: value for key, value in stored.items() if key not in replaced}
-    if given.keys() & {"box", "load"}:
-        stored = {key: value for key, value in stored.items() if key not in ("box", "load")}
+    if given.keys() & PICK_KEYS:
+        stored = {key: value for key, value in stored.items() if key not in PICK_KEYS}
     if "preset" in given:
         stored.pop("components", None)
 

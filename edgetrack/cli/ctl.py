@@ -21,7 +21,7 @@ _read_id = values.whole(*IDS)
 _READERS: dict[str, values.Reader] = {
     "id": _read_id,
     "which": values.or_word("all", None, _read_id),
-    "box": values.box,
+    "box": values.box_or_point,
     "frame": values.whole(0, 2**53),
     "port": values.whole(*values.PORTS),
     "url": lambda text: access.Access.from_url(str(text)),
@@ -49,9 +49,10 @@ def build_parser() -> Parser:
     url.add_argument("--view", action="store_true", help="print the video's address, whose token can only watch")
     url.add_argument("--boxes", action="store_true", help="the same, with the boxes drawn on the video")
     snapshot = action("snapshot", "save a picture, and print its frame number")
-    add = action("add", "follow what is in a box, and print its id")
-    add.add_argument("box", metavar="X,Y,W,H")
-    add.add_argument("--frame", metavar="N", help="the box is on this snapshot, not on the newest frame")
+    add = action("add", "follow what is in a box or at a point, and print its id")
+    add.add_argument("box", metavar="X,Y[,W,H]")
+    add.add_argument("--label", metavar="TEXT", help="a name for it, in the status, the table and the events")
+    add.add_argument("--frame", metavar="N", help="it is on this snapshot, not on the newest frame")
     action("drop", "stop following a target").add_argument("which", metavar="ID|all")
     save = action("save", "save a target to a file")
     save.add_argument("id", metavar="ID")
@@ -108,7 +109,7 @@ def _act(server: access.Access, options: argparse.Namespace) -> None:
                 Path(options.file).write_bytes(picture)
             print(status["frame"], file=sys.stderr if options.file == "-" else sys.stdout)
         case "add":
-            print(client.add(options.box, options.frame, options.id))
+            print(client.add(options.box, options.frame, options.id, options.label))
         case "drop":
             client.drop(options.which)
         case "save" if options.file == "-":
@@ -133,5 +134,6 @@ def _described(status: dict[str, Any]) -> str:
     lines = ["{}, frame {}, {}x{}, {}".format(state, status["frame"], *status["size"], pace)]
     for target in targets:
         box = ",".join(f"{number:.0f}" for number in target["box"])
-        lines.append(f"{target['id']:3}  {target['state']:8}  box {box:16}  confidence {target['confidence']:.2f}")
+        line = f"{target['id']:3}  {target['state']:8}  box {box:16}  confidence {target['confidence']:.2f}"
+        lines.append(f"{line}  {target['label']}" if target.get("label") else line)
     return "\n".join(lines)

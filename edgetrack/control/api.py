@@ -14,21 +14,21 @@ from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from importlib import resources
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from edgetrack.commands import IDS, Command, CommandError, UnknownTargetError
+from edgetrack.control import bodies
 from edgetrack.control.access import view_token
 from edgetrack.control.bridge import ControlBridge, Outcome, UnavailableError
 from edgetrack.control.mjpeg import CONTENT_TYPE, MjpegStream
 from edgetrack.control.pictures import Picture
-from edgetrack.tracking.boxes import picked_box
 from edgetrack.tracking.target import MAX_FILE_BYTES, Target
 
-MAX_JSON_BYTES = 2**10
 MAX_VIEWERS, MAX_STREAMS = 4, 4
-READS_A_SECOND, CHANGES_A_SECOND, BURST_SECONDS = 100, 10, 3
+READS_A_SECOND, CHANGES_A_SECOND, DETECTIONS_A_SECOND, BURST_SECONDS = 100, 10, 60, 3
+_DETECTIONS_PATH = "/api/detections"
 _WATCH_PATHS = ("/stream.mjpg", "/still.jpg")
 _JSON, _BYTES = "application/json", "application/octet-stream"
 _PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -53,6 +53,7 @@ class Reply(NamedTuple):
 
 class Request(NamedTuple):
     id: int | None
+    name: str
     kind: str
     body: bytes
     query: dict[str, str]
@@ -78,6 +79,7 @@ class Api:
         self._bridge, self._authorization = bridge, f"Bearer {token}".encode()
         self._page = _page_files()
         self._reads, self._changes = RateLimiter(READS_A_SECOND), RateLimiter(CHANGES_A_SECOND)
+        self._detections = RateLimiter(DETECTIONS_A_SECOND)
         self._view_token, self._watches = view_token(token).encode(), RateLimiter(CHANGES_A_SECOND)
         self._viewers, self._streams = threading.Semaphore(MAX_VIEWERS), threading.Semaphore(MAX_STREAMS)
         self._routes: dict[str, dict[str, Callable[[Request], Reply]]] = {
@@ -87,6 +89,9 @@ class Api:
             "/api/hold": {"POST": self._hold},
             "/api/targets": {"POST": self._add, "DELETE": self._drop},
             "/api/targets/ID": {"GET": self._save, "PUT": self._add, "DELETE": self._drop},
+            _DETECTIONS_PATH: {"POST": self._take_detections},
+            "/api/visits": {"GET": lambda _: _as_json({"visits": bridge.events and bridge.events.latest_visits()})},
+            "/api/visits/NAME": {"GET": self._visit_picture},
             "/api/pause": {"POST": lambda _: self._pause(True)},
             "/api/play": {"POST": lambda _: self._pause(False)},
         }
@@ -130,12 +135,12 @@ class Api:
         if not self.is_authorised(environ.get("HTTP_AUTHORIZATION", "")):
             reason = "the token is missing or wrong: `edgetrack ctl url` prints the address that has it"
             return _error_reply(HTTPStatus.UNAUTHORIZED, reason, ("WWW-Authenticate", "Bearer"))
-        limiter = self._reads if method == "GET" else self._changes
+        limiter = self._reads if method == "GET" else self._detections if path == _DETECTIONS_PATH else self._changes
         if not limiter.allow():
             reason = f"more than {limiter.rate} such requests a second"
             return _error_reply(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
-        numbered = re.fullmatch("/api/targets/(.*)", path)
-        methods = self._routes.get("/api/targets/ID" if numbered else path)
+        numbered, named = re.fullmatch("/api/targets/(.*)", path), re.fullmatch("/api/visits/(.*)", path)
+        methods = self._routes.get("/api/targets/ID" if numbered else "/api/visits/NAME" if named else path)
         if methods is None:
             return _error_reply(HTTPStatus.NOT_FOUND, f"there is no such path; there are {', '.join(self._routes)}")
         if method not in methods:
@@ -143,7 +148,7 @@ class Api:
             return _error_reply(HTTPStatus.METHOD_NOT_ALLOWED, f"this path takes {allowed}", ("Allow", allowed))
         kind = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
         number, query = _id(numbered[1]) if numbered else None, dict(parse_qsl(environ.get("QUERY_STRING", "")))
-        return methods[method](Request(number, kind, environ["wsgi.input"].read(), query))
+        return methods[method](Request(number, named[1] if named else "", kind, environ["wsgi.input"].read(), query))
 
     def _watch(self, method: str, path: str, query: str) -> Reply:
         """It has limits of its own, so that those who only watch take nothing from the owner."""
@@ -178,7 +183,7 @@ class Api:
         return picture.snapshot()
 
     def _hold(self, request: Request) -> Reply:
-        number = _frame(_fields(request, "frame").get("frame"))
+        number = bodies.read_hold(request.body)
         self._bridge.hold(number)
         return _as_json({"frame": number})
 
@@ -187,13 +192,17 @@ class Api:
             Target.from_bytes(request.body)  # A bad file never reaches the loop.
             command = Command("load", request.id, target=request.body)
         else:
-            fields = _fields(request, "box", "frame")
-            box = fields.get("box")
-            if not isinstance(box, list) or len(box) != 4 or any(type(part) is not float for part in box):
-                raise ValueError("box must be four numbers, [x, y, width, height]")
-            frame = None if fields.get("frame") is None else _frame(fields["frame"])
-            command = Command("add", request.id, picked_box(box), frame)
+            command = bodies.read_pick(request.body, request.id)
         return _as_outcome(self._bridge.command(command))
+
+    def _take_detections(self, request: Request) -> Reply:
+        return _as_json({"frame": self._bridge.add_detections(*bodies.read_detections(request.body))})
+
+    def _visit_picture(self, request: Request) -> Reply:
+        picture = self._bridge.events and self._bridge.events.picture(request.name)
+        return (
+            Reply(picture, "image/jpeg") if picture else _error_reply(HTTPStatus.NOT_FOUND, "there is no such picture")
+        )
 
     def _drop(self, request: Request) -> Reply:
         return _as_outcome(self._bridge.command(Command("drop", request.id)))
@@ -225,25 +234,6 @@ def _as_json(value: object) -> Reply:
 
 def _error_reply(status: HTTPStatus, reason: object, *headers: tuple[str, str]) -> Reply:
     return _as_json({"error": str(reason)})._replace(status=status, headers=headers)
-
-
-def _fields(request: Request, *names: str) -> dict[str, Any]:
-    """Every number comes back as a float."""
-    if len(request.body) > MAX_JSON_BYTES:
-        raise ValueError(f"JSON may be at most {MAX_JSON_BYTES} bytes; send a saved target as {_BYTES}")
-    try:
-        fields = json.loads(request.body, parse_int=float)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"the body is not JSON: {error}") from None
-    if not isinstance(fields, dict) or fields.keys() - names:
-        raise ValueError(f"the body must be a JSON object with no keys but {' and '.join(names)}")
-    return fields
-
-
-def _frame(value: object) -> int:
-    if not isinstance(value, float) or not value.is_integer():
-        raise ValueError("frame must be the whole number that came with a picture")
-    return int(value)
 
 
 def _id(text: str) -> int:

@@ -14,14 +14,17 @@ from edgetrack.control.pictures import Picture
 from edgetrack.media.capture import Capture
 from edgetrack.outputs import wire
 from edgetrack.outputs.base import Report
+from edgetrack.outputs.event_folder import EventFolder
+from edgetrack.targets.life_cycle import LifeCycle
 from edgetrack.tracking.boxes import corners_warning
 from edgetrack.tracking.frames import frame_size
 from edgetrack.tracking.target import Target
+from edgetrack.tracking.tracker import Tracker
 
 TIMEOUT_SECONDS = 8.0
 PICTURE_SECONDS = 0.06
 """The least time between pictures: every second frame of a camera at 30 a second."""
-_TIMED_FRAMES = 30
+_TIMED_FRAMES, _STAMPED_FRAMES = 30, 256
 
 _Result = TypeVar("_Result")
 
@@ -31,10 +34,16 @@ class Targets(Protocol):
 
     def apply(self, command: Command, capture: Capture | None, earlier: Sequence[Capture] = ()) -> int | None: ...
 
-    def target(self, number: int) -> Target: ...
+    def tracker(self, number: int) -> Tracker: ...
 
 
 _Job: TypeAlias = Callable[[Targets, Capture | None], Any]
+
+
+class _Stamp(NamedTuple):
+    frame: int
+    shown_time: float
+    capture_time: float
 
 
 class Outcome(NamedTuple):
@@ -52,8 +61,11 @@ class ControlBridge:
     The loop's thread calls `run_pending`, `send`, `show_paused` and `close`. The server's threads call the rest.
     """
 
-    def __init__(self, pausable: bool, paused: bool = False) -> None:
-        self.pausable, self.paused = pausable, paused
+    def __init__(
+        self, life_cycle: LifeCycle, pausable: bool, paused: bool = False, events: EventFolder | None = None
+    ) -> None:
+        self._life_cycle, self.pausable, self.paused, self.events = life_cycle, pausable, paused, events
+        self._stamps: collections.deque[_Stamp] = collections.deque(maxlen=_STAMPED_FRAMES)
         self.ended = self.has_had_page = self.is_closed = False
         self._jobs: collections.deque[tuple[_Job, Future[Any]]] = collections.deque()
         self._latest: Report | None = None
@@ -111,7 +123,7 @@ class ControlBridge:
             "latency": round(statistics.median(latency for _, latency in timings), 6) if timings else 0,
             "paused": self.paused if self.pausable else None,
             "ended": self.ended,
-            "targets": wire.described_targets(report),
+            "targets": [each | report.identity(each["id"])._asdict() for each in wire.described_targets(report)],
         }
 
     def picture(self, viewer: str | None = None) -> Picture:
@@ -144,8 +156,28 @@ class ControlBridge:
 
         return self._run_on_loop(apply)
 
+    def add_detections(self, detections: list[tuple[Any, ...]], frame: int | None, seconds: float | None) -> int:
+        """For the frame of this number, or else of this time in the status. Return its number, without waiting."""
+        stamps, latest = self._stamps.copy(), self._latest
+        if not (stamps and latest) or latest.state == "camera_down":
+            raise CommandError("the camera is down")
+        newest = stamp = stamps[-1]
+        if frame is not None:
+            stamp = min(stamps, key=lambda each: abs(each.frame - frame))
+        elif seconds is not None:
+            stamp = min(stamps, key=lambda each: abs(each.shown_time - seconds))
+        now = f"the newest is frame {newest.frame}, at time {newest.shown_time:.3f}"
+        if (frame or 0) > newest.frame or (seconds or 0) > newest.shown_time + MAX_FRAME_GAP_SECONDS:
+            raise ValueError(f"there has been no such frame yet: {now}")
+        is_known = frame in (None, stamp.frame) and (
+            seconds is None or stamp.shown_time - seconds <= MAX_FRAME_GAP_SECONDS
+        )
+        if not (is_known and self._life_cycle.queue(detections, stamp.capture_time)):
+            raise CommandError(f"detections may be at most a second late: {now}")
+        return stamp.frame
+
     def target(self, number: int) -> Target:
-        return self._run_on_loop(lambda targets, _: targets.target(number))
+        return self._run_on_loop(lambda targets, _: targets.tracker(number).target())
 
     def pause(self, paused: bool) -> None:
         if not self.pausable:
@@ -158,6 +190,8 @@ class ControlBridge:
         return _wait_for(future)
 
     def _publish(self, report: Report, now: float) -> None:
+        if report.capture and not (self._stamps and self._stamps[-1].frame == report.frame):
+            self._stamps.append(_Stamp(report.frame, report.time, report.capture.time))
         self._latest = report._replace(capture=None)
         if report.capture is None:
             while self._picture_requests:

@@ -8,6 +8,7 @@ from typing import Any
 
 from edgetrack.control import ControlError
 from edgetrack.control.access import Access
+from edgetrack.tracking.boxes import Point
 from edgetrack.tracking.frames import Box
 
 log = logging.getLogger(__name__)
@@ -27,8 +28,11 @@ class Client:
         picture, headers = self._request("GET", "snapshot.jpg")
         return picture, json.loads(headers["Edgetrack-Status"])
 
-    def add(self, box: Box, frame: int | None = None, number: int | None = None) -> int:
-        return self._new_target(number, json.dumps({"box": box, "frame": frame}).encode(), "application/json")
+    def add(
+        self, pick: Box | Point, frame: int | None = None, number: int | None = None, label: str | None = None
+    ) -> int:
+        fields = {"point" if len(pick) == 2 else "box": pick, "frame": frame} | ({"label": label} if label else {})
+        return self._new_target(number, json.dumps(fields).encode(), "application/json")
 
     def load(self, target: bytes, number: int | None = None) -> int:
         return self._new_target(number, target, "application/octet-stream")

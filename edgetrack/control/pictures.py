@@ -8,22 +8,18 @@ import numpy as np
 import simplejpeg
 
 from edgetrack.media.capture import Capture
-from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420, planes_of
+from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420, copy_of, in_full_range, planes_of
 
 VIEW_SIDE = 1280
 _UNKNOWN_SIZE = 640, 480
 _VIEW_QUALITY, _SNAPSHOT_QUALITY = 75, 90
-_TO_FULL_RANGE = [
-    np.interp(np.arange(256), (16, white), (0, 255)).round().astype(np.uint8) for white in (235, 240, 240)
-]
 
 
 class Picture:
     def __init__(self, number: int, capture: Capture, status: dict[str, Any]) -> None:
         """This runs on the loop's thread, and only copies."""
-        frame = capture.frame
-        planes = [plane.copy() for plane in planes_of(frame)]
-        copy: Frame = type(frame)(*planes) if isinstance(frame, YUV420) else planes[0]
+        copy = copy_of(capture.frame)
+        planes = planes_of(copy)
         self.number, self.capture, self.status = number, Capture(copy, capture.time), status
         self.bytes = sum(plane.nbytes for plane in planes)
         self._planes = planes
@@ -44,7 +40,7 @@ class Picture:
         # simplejpeg lets go of the GIL while it encodes, which Pillow does not when it writes to memory.
         planes = [(np.array if with_boxes else np.asarray)(plane[::step, ::step], order="C") for plane in self._planes]
         if isinstance(self.capture.frame, LimitedRangeYUV420):
-            planes = [levels.take(plane) for levels, plane in zip(_TO_FULL_RANGE, planes, strict=True)]
+            planes = list(in_full_range(LimitedRangeYUV420(*planes)))
         if with_boxes:
             self._draw_boxes(YUV420(*planes) if len(planes) == 3 else planes[0], step)
         if len(planes) == 3:

@@ -54,6 +54,9 @@ class EdgetrackAdapter:
         self.tracker.init(frame, box, time)
         return perf_counter() - began
 
+    def correct(self, box: Box, time: float) -> None:
+        self.tracker.correct(box, time)
+
     def step(self, frame: Frame, time: float) -> Step:
         update = self.tracker.update
         began = perf_counter()

@@ -8,18 +8,21 @@ from typing import IO
 
 import numpy as np
 
+from edgetrack.acquire import box_around
 from edgetrack.evaluation import EvaluationError
 from edgetrack.evaluation.adapters import TrackerSpec
 from edgetrack.evaluation.clips import LabelledClip, check_count
 from edgetrack.evaluation.contact_sheets import ContactSheet
 from edgetrack.evaluation.cover import COVER, plan_cover
 from edgetrack.evaluation.datasets import ImageFolder
+from edgetrack.evaluation.detector import SimulatedDetector
+from edgetrack.evaluation.formats import convert
 from edgetrack.evaluation.runs import Run, batch_length, feed_batch, owned_frames
 from edgetrack.evaluation.variations import Plan, plan_variation
 from edgetrack.sources.base import Source
 from edgetrack.sources.clip import Clip
 from edgetrack.sources.images import Images
-from edgetrack.tracking.boxes import checked_box
+from edgetrack.tracking.boxes import centre_of, checked_box
 from edgetrack.tracking.frames import Pixels, frame_size
 
 
@@ -28,7 +31,9 @@ class Playback:
 
     def __init__(self, plan: Plan, specs: Sequence[TrackerSpec], kinds: Sequence[str], contact_sheet: bool) -> None:
         self.plan = plan
-        self.runs = [Run(c, kind, plan.first_box, len(plan.order)) for kind in kinds for c in specs]
+        self.runs = [
+            Run(spec, kind, plan.first_box, len(plan.order), _detector(plan, spec)) for kind in kinds for spec in specs
+        ]
         self.contact_sheet = ContactSheet(plan) if contact_sheet else None
         self.goes_forward = bool(np.all(np.diff(plan.order) > 0))
         self._position = 0
@@ -37,6 +42,10 @@ class Playback:
     def play(self, frames: Sequence[Pixels], clip_times: Sequence[float]) -> None:
         """Play the plan's next frames."""
         order = self.plan.order
+        if frames and self._position == 0 and self.plan.variation == "point":
+            point = np.clip(centre_of(self.plan.first_box), 0, frame_size(frames[0]))
+            for run in self.runs:
+                run.boxes[:] = box_around(convert(frames[0], run.kind), point)
         shown, times = [], []
         for position, frame in enumerate(frames, self._position):
             if position:
@@ -87,6 +96,10 @@ def play_clip(
             for run in playback.runs:
                 run.adapter = None
     return playbacks
+
+
+def _detector(plan: Plan, spec: TrackerSpec) -> SimulatedDetector | None:
+    return None if plan.wild_share is None else SimulatedDetector(plan.labels, plan.wild_share, spec.seed)
 
 
 def open_footage(clip: LabelledClip) -> Source:

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from edgetrack.evaluation.adapters import PeerError, TrackerAdapter, TrackerSpec
+from edgetrack.evaluation.adapters import EdgetrackAdapter, PeerError, TrackerAdapter, TrackerSpec
+from edgetrack.evaluation.detector import SimulatedDetector
 from edgetrack.evaluation.formats import convert
 from edgetrack.sources.base import Source
-from edgetrack.tracking.frames import Box, Frame, Pixels
+from edgetrack.tracking.frames import Box, Frame, Pixels, frame_size
 
 BATCH_BYTES = 64 << 20
 _SMALLEST_BATCH = 4
@@ -21,7 +22,10 @@ _SMALLEST_BATCH = 4
 class Run:
     """One tracker's pass over `length` frames, with its output at each."""
 
-    def __init__(self, spec: TrackerSpec, kind: str, first_box: Box, length: int) -> None:
+    def __init__(
+        self, spec: TrackerSpec, kind: str, first_box: Box, length: int, detector: SimulatedDetector | None = None
+    ) -> None:
+        self._detector = detector
         self.spec = spec
         self.kind = kind
         self.boxes = np.tile(np.array(first_box, np.float64), (length, 1))
@@ -47,6 +51,9 @@ class Run:
                 else:
                     step = self.adapter.step(frame, time)
                     self.boxes[at], self.lost[at], self.seconds[at], self.confidence[at] = step
+                if self._detector and isinstance(self.adapter, EdgetrackAdapter):
+                    for box, then in self._detector.after_frame(at, time, frame_size(frame)):
+                        self.adapter.correct(box, then)
                 self._position += 1
         except PeerError as error:
             self.failure = str(error)

@@ -11,10 +11,11 @@ from edgetrack.evaluation.clips import LabelledClip
 from edgetrack.evaluation.label_files import Boxes, labelled, out_of_sight
 from edgetrack.tracking.frames import Box, Pixels
 
-VARIATIONS = ("plain", "mid", "backwards", "mirrored", "skip", "offset")
+VARIATIONS = ("plain", "mid", "backwards", "mirrored", "skip", "offset", "point", "detector", "wild")
 
 _SKIP_STRIDE = 2
 _OFFSET = 0.1
+_WILD_SHARES = {"detector": 0.0, "wild": 0.1}
 
 
 class Plan(NamedTuple):
@@ -32,6 +33,8 @@ class Plan(NamedTuple):
     """Gives the frame to show at a position, leaving the clip's own frame as it was."""
     stride: int = 1
     """How many of the clip's frame intervals pass between two positions."""
+    wild_share: float | None = None
+    """With one, a simulated detector corrects the tracker, and this share of its boxes is anywhere."""
 
 
 def plan_variation(variation: str, clip: LabelledClip, width: int) -> Plan | None:
@@ -55,7 +58,15 @@ def plan_variation(variation: str, clip: LabelledClip, width: int) -> Plan | Non
         bits = zlib.crc32(clip.name.encode(errors="replace"))
         x += w * (_OFFSET if bits & 1 else -_OFFSET)
         y += h * (_OFFSET if bits & 2 else -_OFFSET)
-    plan = Plan(variation, order, labels, out_of_sight(clip.labels)[order], (x, y, w, h), stride=stride)
+    plan = Plan(
+        variation,
+        order,
+        labels,
+        out_of_sight(clip.labels)[order],
+        (x, y, w, h),
+        stride=stride,
+        wild_share=_WILD_SHARES.get(variation),
+    )
     return plan._replace(alter=_mirror) if variation == "mirrored" else plan
 
 

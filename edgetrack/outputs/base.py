@@ -1,8 +1,10 @@
 """What every output has in common."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
-from edgetrack.commands import Command
+from edgetrack.commands import Command, Identity
 from edgetrack.media.capture import Capture
 from edgetrack.system.errors import EdgetrackError
 from edgetrack.tracking.tracker import Result
@@ -25,9 +27,13 @@ class Report(NamedTuple):
     targets: dict[int, Result]
     """By rising id."""
     commands: tuple[Command, ...] = ()
-    """Those applied since the last report, in order, after the targets were followed into this frame."""
+    """Those applied since the last report, in order."""
     capture: Capture | None = None
     """What the trackers were given. It is lent for the call to `send` alone: to keep it, copy it."""
+    identities: Mapping[int, Identity] = MappingProxyType({})
+
+    def identity(self, number: int) -> Identity:
+        return self.identities.get(number, Identity())
 
 
 class OutputError(EdgetrackError):

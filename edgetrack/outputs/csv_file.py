@@ -1,5 +1,6 @@
 """A CSV table with one row per target and frame. It is written in whole rows, about once a second."""
 
+import functools
 import logging
 import os
 import threading
@@ -11,8 +12,18 @@ from edgetrack.outputs.table_file import Existing, TableFile, TablePipe, is_pipe
 log = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 1.0
-_ROW = b"%d,%.6f,%d,%b,%.2f,%.2f,%.2f,%.2f,%.3f\n"
+_ROW = b"%d,%.6f,%d,%b,%.2f,%.2f,%.2f,%.2f,%.3f,%b\n"
 _FLUSH_ROWS = 1000
+
+
+@functools.lru_cache(64)
+def _cell(label: str | None) -> bytes:
+    """A spreadsheet would run a cell that starts as a formula does, unless an apostrophe comes first."""
+    if not label:
+        return b""
+    text = "'" * label.startswith(("=", "+", "-", "@")) + label
+    # A semicolon parts the cells in some languages' spreadsheets.
+    return ('"{}"'.format(text.replace('"', '""')) if set(text) & set(',";') else text).encode()
 
 
 class CsvOutput:
@@ -36,8 +47,8 @@ class CsvOutput:
 
     def send(self, report: Report) -> None:
         for number, target in report.targets.items():
-            state = target.state.encode()
-            self._rows.append(_ROW % (report.frame, report.time, number, state, *target.box, target.confidence))
+            state, label = target.state.encode(), _cell(report.identity(number).label)
+            self._rows.append(_ROW % (report.frame, report.time, number, state, *target.box, target.confidence, label))
         if report.captured >= self._next_flush or len(self._rows) >= _FLUSH_ROWS:
             self._next_flush = report.captured + FLUSH_SECONDS
             self._flush()

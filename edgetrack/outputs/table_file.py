@@ -18,10 +18,11 @@ log = logging.getLogger(__name__)
 
 Existing: TypeAlias = Literal["refuse", "overwrite", "append"]
 
-HEADER = b"frame,time,id,state,x,y,w,h,confidence\n"
+HEADER = b"frame,time,id,state,x,y,w,h,confidence,label\n"
+_UNLABELLED_ROW = re.compile(rb"^([^,]*(?:,[^,]*){8}),.*")
 STANDARD_OUTPUT = Path("-")
 _ROW_START = re.compile(rb"\d+,[-.\d]+,\d+,(tracking|lost),")
-_WHOLE_ROW = re.compile(_ROW_START.pattern + rb"([-.\d]+,){4}\d\.\d{3}")
+_WHOLE_ROW = re.compile(_ROW_START.pattern + rb"([-.\d]+,){4}\d\.\d{3},?")
 _CHUNK_BYTES = 2**16
 
 
@@ -70,18 +71,20 @@ class TableFile:
         if existing == "refuse" and os.path.lexists(path):
             raise already_exists(path)
         self._file: io.FileIO | None = None
-        self._line_end = b"\n"
+        self._line_end, self._has_labels = b"\n", True
 
     def write(self, rows: list[bytes]) -> None:
         """Raise OSError if they cannot be written, and leave no part of a row."""
         if self._file and self._live and not _still_named(self._file, self._path):
             self.close()
         file = self._file or self._open()
-        data = b"".join(rows).replace(b"\n", self._line_end)
         size = file.seek(0, os.SEEK_END)
+        fitted = rows if self._has_labels or not size else [_UNLABELLED_ROW.sub(rb"\1", row) for row in rows]
+        data = b"".join(fitted).replace(b"\n", self._line_end)
         if self._limit and size > len(HEADER) and size + len(data) > self._limit:
             self._rotate(size > self._limit)
             file, size, data = self._open(), 0, b"".join(rows)
+        self._has_labels |= not size
         if self._live:
             check_room(self._path)
         _write_all_or_nothing(file, data if size else HEADER.replace(b"\n", self._line_end) + data)
@@ -95,6 +98,8 @@ class TableFile:
         file = io.FileIO(os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT | self._flags, 0o666), "a+")
         try:
             self._line_end = _mend(file)
+            # A table from 0.1.0 keeps its nine columns until it starts anew, so that it can still be read as one.
+            self._has_labels = os.pread(file.fileno(), _CHUNK_BYTES, 0).partition(b"\n")[0].count(b",") != 8
         except OSError:
             file.close()
             raise

@@ -123,7 +123,8 @@ class Loop:
         results = self._manager.results
         state: State = next(iter(results.values())).state if results else "no_target"
         seconds, captured = self._since_origin(capture.time), capture.time if self._live else began
-        return Report(state, self._first_frame + self.frames, self._size, seconds, captured, results, commands, capture)
+        frame, identities = self._first_frame + self.frames, self._manager.identities
+        return Report(state, frame, self._size, seconds, captured, results, commands, capture, identities)
 
     def _handle_camera_down(self, error: CameraDownError) -> None:
         if not (self.frames or self._service):

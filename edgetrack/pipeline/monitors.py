@@ -17,7 +17,7 @@ class NoTargetHint:
     def send(self, report: Report) -> None:
         if report.state == "no_target" and not self._said:
             self._said = True
-            log.warning("there is no target: choose one with --box X,Y,W,H, --acquire or --web")
+            log.warning("there is no target: choose one with --box X,Y,W,H, --point X,Y, --acquire or --web")
 
     def close(self) -> None:
         pass

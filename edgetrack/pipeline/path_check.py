@@ -2,11 +2,13 @@
 
 import os
 import re
+import stat
 from pathlib import Path
 
 from edgetrack.outputs.table_file import STANDARD_OUTPUT
 from edgetrack.pipeline.settings import Settings, SettingsError, flag
 from edgetrack.pipeline.target_store import FOLDER_NAME
+from edgetrack.sources.footage import STANDARD_INPUT
 
 
 def check_paths(settings: Settings, state_directory: Path | None) -> None:
@@ -31,7 +33,7 @@ def _inputs(settings: Settings) -> list[tuple[Path, str]]:
     if settings.file:
         inputs.append((settings.file, "the settings file"))
     if isinstance(settings.replay, Path):
-        inputs.append((settings.replay, "the clip itself"))
+        inputs.append((Path("/dev/stdin") if settings.replay == STANDARD_INPUT else settings.replay, "the clip itself"))
         if settings.overwrite and os.path.isdir(settings.replay):
             from edgetrack.sources.images import list_images
 
@@ -45,7 +47,7 @@ def _identity(path: Path) -> object:
         status = path.stat()
     except OSError:
         return os.path.realpath(path)
-    return status.st_dev, status.st_ino
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else os.path.realpath(path)
 
 
 def _is_state(path: Path, state_directory: Path) -> bool:

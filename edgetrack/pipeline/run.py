@@ -1,7 +1,6 @@
 """One run of the tracking command, from its settings to its summary."""
 
 import contextlib
-import dataclasses
 import logging
 import os
 import time
@@ -19,7 +18,8 @@ from edgetrack.sources.camera import Camera
 from edgetrack.sources.footage import is_pipe
 from edgetrack.sources.stream import Stream, check_address
 from edgetrack.system import signals
-from edgetrack.tracking.boxes import checked_box, corners_warning
+from edgetrack.tracking.boxes import checked_box, checked_point, corners_warning
+from edgetrack.tracking.frames import frame_size
 from edgetrack.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -41,14 +41,8 @@ class RunSummary(NamedTuple):
 def check(settings: Settings) -> list[str]:
     """Refuse settings whose files or boxes cannot work, and return any warnings. No source or output is opened."""
     wiring.initial_commands(settings)
-    boxes, size = settings.box if settings.camera is not None else (), settings.camera_options()["size"]
-    try:
-        for box in boxes:
-            checked_box(box, size)
-    except ValueError as error:
-        raise SettingsError(str(error)) from None
     check_paths(settings, wiring.state_directory(settings))
-    return [warning for box in boxes if (warning := corners_warning(box, size))]
+    return _check_picks(settings, settings.camera_options()["size"]) if settings.camera is not None else []
 
 
 def check_source(settings: Settings) -> None:
@@ -57,10 +51,22 @@ def check_source(settings: Settings) -> None:
         if isinstance(settings.replay, str):
             check_address(settings.replay, settings.size, settings.rate)
         elif settings.replay and not is_pipe(settings.replay):
-            with contextlib.closing(wiring.open_source(dataclasses.replace(settings, start=0))) as source:
-                source.borrow()
+            with contextlib.closing(wiring.open_source(settings)) as source, source.borrow() as capture:
+                if capture and not getattr(source, "recording", None):
+                    _check_picks(settings, frame_size(capture.frame))
     except SourceError as error:
         raise SettingsError(error.problem, error.hint) from None
+
+
+def _check_picks(settings: Settings, size: tuple[int, int]) -> list[str]:
+    try:
+        for box in filter(None, (*settings.box, settings.region)):
+            checked_box(box, size)
+        for point in settings.point:
+            checked_point(point, size)
+    except ValueError as error:
+        raise SettingsError(str(error)) from None
+    return [warning for box in settings.box if (warning := corners_warning(box, size))]
 
 
 def run(settings: Settings, on_finish: Callable[[RunSummary], None]) -> None:

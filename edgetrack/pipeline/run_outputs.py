@@ -20,9 +20,11 @@ from edgetrack.pipeline.monitors import DemoScore
 from edgetrack.pipeline.settings import TRACKER_KEYS, Settings
 from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.demo import Demo
+from edgetrack.tracking.frames import Box
 
 if TYPE_CHECKING:
     from edgetrack.control.bridge import ControlBridge
+    from edgetrack.outputs.event_folder import EventFolder
     from edgetrack.recording.writer import Recorder
 
 log = logging.getLogger(__name__)
@@ -43,6 +45,7 @@ class RunOutputs(contextlib.ExitStack):
         self.bridge: ControlBridge | None = None
         self.recorder: Recorder | None = None
         self.demo_score: DemoScore | None = None
+        self._events: EventFolder | None = None
 
     def add(self, output: _Output) -> _Output:
         self._results.callback(output.close)
@@ -84,10 +87,12 @@ class RunOutputs(contextlib.ExitStack):
         load_pillow(OutputError)
         from edgetrack.outputs.encoding_thread import EncodingThread
         from edgetrack.outputs.video_file import VideoFile
-        from edgetrack.outputs.video_pictures import Blocks, VideoPictures
+        from edgetrack.outputs.video_pictures import VideoPictures
         from edgetrack.outputs.video_stream import VideoStream
 
-        components: Blocks = manager.blocks if settings.show_components else lambda _: ()
+        def components(number: int) -> list[Box]:
+            return manager.tracker(number).blocks if settings.show_components else []
+
         pictures = VideoPictures(components if settings.draw_boxes else None, video_buffer)
         # The file comes first, as the stream's boxes may be drawn on the camera's own buffer.
         if settings.video:
@@ -99,6 +104,15 @@ class RunOutputs(contextlib.ExitStack):
             take = pictures.held if settings.streams_in_hardware() else pictures.copied
             self.add(EncodingThread(VideoStream(*settings.stream, rate), take, live=True, backlog=_STREAM_BACKLOG))
 
+    def add_events(self, folder: Path, limit: int, live: bool) -> None:
+        load_pillow(OutputError)
+        from edgetrack.outputs.event_folder import EventFolder
+        from edgetrack.outputs.events import EventOutput
+
+        with self._optional_in_a_service():
+            self._events = EventFolder(folder, limit, live or bool(self._notify_socket))
+            self.add(EventOutput(self._events))
+
     def add_status(self, settings: Settings, is_clip: bool, frames: int | None) -> None:
         if self._notify_socket:
             self.add(SystemdStatus(self._notify_socket))
@@ -108,7 +122,9 @@ class RunOutputs(contextlib.ExitStack):
     def add_demo_score(self, demo: Demo) -> None:
         self.demo_score = self.add(DemoScore(demo))
 
-    def add_page(self, address: tuple[str, int], folder: Path | None, pausable: bool, paused: bool) -> "ControlBridge":
+    def add_page(
+        self, address: tuple[str, int], folder: Path | None, manager: TrackManager, pausable: bool, paused: bool
+    ) -> "ControlBridge":
         try:
             from edgetrack.control import access
             from edgetrack.control.bridge import ControlBridge
@@ -119,7 +135,7 @@ class RunOutputs(contextlib.ExitStack):
                 f"run `{sys.executable} -m pip install waitress simplejpeg`, "
                 "or on a Pi `sudo apt install python3-waitress python3-simplejpeg`",
             ) from None
-        bridge = ControlBridge(pausable, paused)
+        bridge = ControlBridge(manager.life_cycle, pausable, paused, self._events)
         self.callback(Server(bridge, address, folder or access.user_folder(), bool(self._notify_socket)).close)
         if paused:
             log.info("paused at the first frame: draw a box on the page, then press Play")

@@ -14,10 +14,12 @@ from edgetrack.sources import camera_setup, footage
 from edgetrack.sources.base import SourceError
 from edgetrack.system.errors import EdgetrackError
 from edgetrack.tracking import methods
+from edgetrack.tracking.boxes import Point
 from edgetrack.tracking.frames import Box
 
 SOURCES = ("camera", "replay", "demo")
 TRACKER_KEYS = ("method", "preset", "components", "seed")
+PICK_KEYS = ("box", "point", "load")
 _Value = TypeVar("_Value")
 
 
@@ -68,11 +70,16 @@ class Settings:
     box: tuple[Box, ...] = _setting(
         "tracking", (), values.boxes, "X,Y,W,H",
         f"a target in the first frame, in pixels from the top left; repeat it for up to {MAX_TARGETS}")
+    point: tuple[Point, ...] = _setting(
+        "tracking", (), values.points, "X,Y", "the same by a point near its middle, from which its box is found")
     load: tuple[Path, ...] = _setting(
         "tracking", (), values.paths, "FILE", "a saved target to search for; repeat it for several")
     acquire: Literal["center", "motion"] | None = _setting(
         "tracking", None, values.acquirer, "HOW",
-        "without a target, choose one: center for what is in the middle, or motion for the first thing that moves")
+        "choose targets with nobody there: center for what is in the middle, or motion for whatever moves")
+    region: Box | None = _setting(
+        "tracking", None, values.or_word("all", None, values.box), "X,Y,W,H",
+        "motion and detections start targets only in this part of the frame (default all)")
     method: str = _setting(
         "tracking", methods.DEFAULT_METHOD, values.one_of(methods.METHODS), "M",
         f"one of {', '.join(methods.METHODS)} (default {methods.DEFAULT_METHOD})")
@@ -109,6 +116,10 @@ class Settings:
         "output", None, values.path, "FILE", "save the frames and commands, from which --replay gives the same boxes")
     record_limit: int = _setting(
         "output", 10**9, values.byte_count, "SIZE", "end the recording at this size (default 1GB)")
+    events: Path | None = _setting(
+        "output", None, values.path, "FOLDER", "keep each target's start, losses, end and best picture")
+    events_limit: int = _setting(
+        "output", 200 * 10**6, values.byte_count, "SIZE", "remove the oldest events at this size (default 200MB)")
     overwrite: bool = _setting(
         "output", False, values.switch, None, "replace the table, the video and the recording if they exist")
 
@@ -167,7 +178,7 @@ def flag(key: str) -> str:
 
 def check_together(settings: Settings) -> None:
     """Refuse values that are valid one by one but contradict each other."""
-    if (count := len(settings.box) + len(settings.load)) > MAX_TARGETS:
+    if (count := sum(len(getattr(settings, key)) for key in PICK_KEYS)) > MAX_TARGETS:
         raise SettingsError(f"there can be at most {MAX_TARGETS} targets, not {count}")
     try:
         footage.check_span(settings.start, settings.end)
@@ -184,9 +195,9 @@ def check_together(settings: Settings) -> None:
         raise SettingsError("--show-components needs --video FILE or --stream URL")
     if has_video and settings.show_components and settings.method != "fields":
         raise SettingsError(f"--show-components works only with the method fields, not {settings.method}")
-    for key, needed in (("record_limit", "record"), ("output_limit", "output")):
+    for key, needed in (("record_limit", "record"), ("output_limit", "output"), ("events_limit", "events")):
         if key in settings.flags and getattr(settings, key) and not getattr(settings, needed):
-            raise SettingsError(f"{flag(key)} needs {flag(needed)} FILE")
+            raise SettingsError(f"{flag(key)} needs {flag(needed)} {'FOLDER' if needed == 'events' else 'FILE'}")
 
 
 def as_recorded(settings: Settings, recorded: dict[str, Any]) -> Settings:
@@ -195,7 +206,7 @@ def as_recorded(settings: Settings, recorded: dict[str, Any]) -> Settings:
     for key in tracker:
         if recorded.get(key) is not None and not (key == "components" and "preset" in settings.flags):
             tracker[key] = read_setting(key, recorded[key], f"{settings.replay}: the recorded {key}")
-    return dataclasses.replace(settings, box=(), load=(), acquire=None, **tracker)
+    return dataclasses.replace(settings, box=(), point=(), load=(), acquire=None, **tracker)
 
 
 def read_setting(key: str, value: object, place: str) -> Any:

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 60.0
 FIRST_REFRESH_SECONDS, REFRESH_SECONDS = 60.0, 3600.0
 ACQUIRED_SECONDS = 600.0
-"""In a busy scene `--acquire motion` picks all day long, so its picks are saved no more often than this."""
+"""In a busy scene motion or a detector picks all day long, so such picks are saved no more often than this."""
 _CLOSE_SECONDS = 5.0  # A signal ends the process sooner.
 
 
@@ -32,9 +32,11 @@ class TargetSaver:
     def send(self, report: Report) -> None:
         now = report.captured
         for command in report.commands:
+            if command.kind == "correct":
+                continue
             if command.origin == "restart":  # The targets are unchanged, but the index may have to note this run.
                 self._due = now
-            elif command.origin == "acquire" and now < self._next_acquired:
+            elif command.origin not in ("api", "settings") and now < self._next_acquired:
                 self._due = min(self._due, self._next_acquired)
             else:
                 self._due, self._refresh = now, FIRST_REFRESH_SECONDS
@@ -42,8 +44,8 @@ class TargetSaver:
             self._due, self._refresh = now + self._refresh, REFRESH_SECONDS
             self._next_acquired = now + ACQUIRED_SECONDS
             manager = self._manager
-            targets = {number: manager.target(number) for number in manager.results}
-            self._latest = TargetSet(targets, manager.last_id, manager.by_motion)
+            targets = {number: manager.tracker(number).target() for number in manager.results}
+            self._latest = TargetSet(targets, manager.last_id, manager.identities)
             self._wake.set()
 
     def close(self) -> None:

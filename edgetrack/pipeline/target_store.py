@@ -14,7 +14,8 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edgetrack.commands import IDS, MAX_ID, MAX_TARGETS, Command
+from edgetrack import commands
+from edgetrack.commands import IDS, MAX_ID, MAX_TARGETS, Command, Identity, checked_label
 from edgetrack.tracking.private_files import DRAFT_PREFIX, unused_name, write_atomically
 from edgetrack.tracking.target import Target, TargetError
 
@@ -24,6 +25,7 @@ FOLDER_NAME = "targets"
 _INDEX_NAME = "index.json"
 _VERSION = 1
 _MAX_INDEX_BYTES = 2**16
+_RESUMED_AS: dict[object, commands.Origin] = {"center": "acquire", "motion": "motion", "detector": "detector"}
 
 
 class Origin(NamedTuple):
@@ -34,7 +36,7 @@ class Origin(NamedTuple):
     source: int
     """The camera's number, or a checksum of the stream's whole address."""
     choice: list[Any]
-    """The boxes and the names of the files that the settings give."""
+    """The boxes, the points and the names of the files that the settings give."""
     loaded: list[int]
     """Checksums of the targets in those files."""
 
@@ -42,8 +44,7 @@ class Origin(NamedTuple):
 class TargetSet(NamedTuple):
     targets: dict[int, Target]
     last_id: int
-    by_motion: frozenset[int]
-    """The ids that motion picked, and may therefore replace."""
+    identities: dict[int, Identity]
 
 
 class TargetStore:
@@ -56,7 +57,7 @@ class TargetStore:
         self._written_index: dict[str, Any] = {}
         self._rank = 1  # In the order of use. A board without a clock could not go by dates.
         self.last_id = 0
-        self.by_motion: frozenset[int] = frozenset()
+        self._identities: dict[str, list[Any]] = {}
 
     def load(self) -> list[Command]:
         """Lock this origin's folder, if it has one, and return the commands that resume its targets."""
@@ -74,10 +75,7 @@ class TargetStore:
         self._adopt(self._folder, indexes[self._folder])
         if self._written:
             log.info("looking for the saved targets: %s, in %s", ", ".join(map(str, self._written)), self._folder)
-        return [
-            Command("load", number, target=target.to_bytes(), origin="restart")
-            for number, target in self._written.items()
-        ]
+        return [self._resumption(number, target) for number, target in self._written.items()]
 
     def write(self, latest: TargetSet) -> None:
         """Bring the folder up to date, touching only the files that differ."""
@@ -89,7 +87,8 @@ class TargetStore:
             (folder / f"{number}.target").unlink(missing_ok=True)
             del self._written[number]
         index = {"version": _VERSION, **self._origin, "rank": self._rank}
-        index |= {"last_id": latest.last_id, "by_motion": sorted(latest.by_motion)}
+        identities = {str(number): list(each) for number, each in latest.identities.items() if each != Identity()}
+        index |= {"last_id": latest.last_id, "identities": identities}
         if index != self._written_index:
             write_atomically(folder / _INDEX_NAME, json.dumps(index).encode())
             self._written_index = index
@@ -104,9 +103,14 @@ class TargetStore:
             os.close(self._lock)
         self._folder = self._lock = None
 
+    def _resumption(self, number: int, target: Target) -> Command:
+        origin, label = self._identities.get(str(number), Identity())
+        return Command("load", number, target=target.to_bytes(), origin=_RESUMED_AS.get(origin, "restart"), label=label)
+
     def _folders(self) -> list[Path]:
         try:
-            return [self._root, *sorted(path for path in self._root.iterdir() if path.name.isdecimal())]
+            numbered = [path for path in self._root.iterdir() if path.name.isdecimal()]
+            return [self._root, *sorted(numbered, key=lambda path: int(path.name))]
         except OSError:
             return []
 
@@ -118,7 +122,9 @@ class TargetStore:
     def _candidates(self, in_view: dict[Path, dict[str, Any]]) -> list[Path]:
         """The best first. Settings that name no target, and have no folder, go on with the view's last targets."""
         latest_first = sorted(in_view, key=lambda folder: (not in_view[folder], -in_view[folder].get("rank", 0)))
-        same = [folder for folder in latest_first if self._agrees(in_view[folder], "choice", "loaded")]
+        # Among equals the oldest comes first: a later one is that of a second edgetrack, perhaps started by accident.
+        oldest_first = sorted(in_view, key=lambda folder: not in_view[folder])
+        same = [folder for folder in oldest_first if self._agrees(in_view[folder], "choice", "loaded")]
         return same if self._origin["choice"] or any(in_view[folder] for folder in same) else latest_first[:1]
 
     def _try_lock(self, folder: Path) -> bool:
@@ -165,7 +171,7 @@ class TargetStore:
                 log.warning("cannot resume a target: %s; %s", error, _set_aside(path))
         self._written_index = index
         self.last_id = max([index.get("last_id", 0), *numbers])
-        self.by_motion = frozenset(index.get("by_motion", ())) & set(self._written)
+        self._identities = index.get("identities", {})
 
 
 def _read_index(folder: Path) -> dict[str, Any]:
@@ -175,7 +181,8 @@ def _read_index(folder: Path) -> dict[str, Any]:
             index: dict[str, Any] = json.loads(file.read(_MAX_INDEX_BYTES))
         if index["version"] == _VERSION:
             index |= {"last_id": int(index["last_id"]) % (MAX_ID + 1), "rank": int(index.get("rank", 0))}
-            index |= {"by_motion": list(map(int, index.get("by_motion", ())))}
+            identities = dict(index.get("identities", {})).items()
+            index |= {"identities": {key: [str(origin), checked_label(label)] for key, (origin, label) in identities}}
             return index
         return {"version": index["version"]}
     except (OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError):

@@ -11,13 +11,14 @@ from edgetrack.sources import camera_setup
 from edgetrack.sources.stream import is_live
 from edgetrack.system.ranges import Range
 from edgetrack.system.urls import redacted
-from edgetrack.tracking.boxes import picked_box
-from edgetrack.tracking.frames import Box
+from edgetrack.tracking.boxes import Point, picked_box
+from edgetrack.tracking.frames import MAX_FRAME_SIDE, Box
 
 Reader: TypeAlias = Callable[[object], object]
 
 MAX_DESTINATIONS = 32
 PORTS = Range(1, 65535)
+_COMMAS_OR_SPACES = r"\s*,\s*|\s+"
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
@@ -143,22 +144,40 @@ def size(value: object) -> tuple[int, int]:
 
 
 def box(value: object) -> Box:
-    numbers = _numbers(value, r"\s*,\s*|\s+")
+    numbers = _numbers(value, _COMMAS_OR_SPACES)
     if len(numbers) != 4 or any(map(math.isnan, numbers)):
         hint = "; did you mean acquire center?" if str(value).startswith("cent") else ""
-        _refuse("four numbers X,Y,W,H", value, hint)
+        _refuse("four numbers X,Y,W,H", value, "; for a point, use --point" if len(numbers) == 2 else hint)
     try:
         return picked_box(numbers)
     except ValueError as error:
         raise ValueError(str(error).removeprefix("a box ")) from None
 
 
+def point(value: object) -> Point:
+    numbers = _numbers(value, _COMMAS_OR_SPACES)
+    if len(numbers) != 2 or not all(0 <= number <= MAX_FRAME_SIDE for number in numbers):
+        _refuse("two numbers X,Y, in pixels from the top left", value)
+    return numbers[0], numbers[1]
+
+
+def box_or_point(value: object) -> Box | Point:
+    return point(value) if len(_numbers(value, _COMMAS_OR_SPACES)) == 2 else box(value)
+
+
 def boxes(value: object) -> tuple[Box, ...]:
-    """One box, a list of boxes, or none."""
+    return tuple(map(box, _each_pick(value)))
+
+
+def points(value: object) -> tuple[Point, ...]:
+    return tuple(map(point, _each_pick(value)))
+
+
+def _each_pick(value: object) -> list[object]:
+    """There may be one, a list of them, or none."""
     if value in ("none", ["none"]):
-        return ()
-    several = isinstance(value, list) and not any(isinstance(part, int | float) for part in value)
-    return tuple(map(box, value if several and isinstance(value, list) else [value]))
+        return []
+    return value if isinstance(value, list) and not any(isinstance(part, int | float) for part in value) else [value]
 
 
 def paths(value: object) -> tuple[Path, ...]:

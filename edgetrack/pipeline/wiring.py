@@ -9,12 +9,12 @@ import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgetrack import acquire
+from edgetrack.acquire import Centre, Motion
 from edgetrack.commands import Command
 from edgetrack.pipeline.loop import Loop
 from edgetrack.pipeline.monitors import NoTargetHint
 from edgetrack.pipeline.run_outputs import RunOutputs
-from edgetrack.pipeline.settings import TRACKER_KEYS, Settings, SettingsError, as_recorded, flag
+from edgetrack.pipeline.settings import PICK_KEYS, TRACKER_KEYS, Settings, SettingsError, as_recorded, flag
 from edgetrack.pipeline.target_saver import TargetSaver
 from edgetrack.pipeline.target_store import Origin, TargetStore
 from edgetrack.pipeline.track_manager import TrackManager
@@ -70,19 +70,20 @@ def build_loop(
     folder = state_directory(settings)
     store = TargetStore(folder, _origin(settings, initial)) if live and folder else None
     resumed = store.load() if store else []
-    by_motion = settings.acquire == "motion"
     manager = TrackManager(
         new_tracker,
         resumed or initial,
-        acquire.Motion() if by_motion else acquire.Centre() if settings.acquire else None,
-        acquire.LONG_LOSS if by_motion else None,
-        store.last_id if store else 0,
-        recording,
-        by_motion=store.by_motion if store else frozenset(),
+        Motion(settings.region) if settings.acquire == "motion" else Centre() if settings.acquire else None,
+        region=settings.region,
+        command_log=recording,
+        last_id=store.last_id if store else 0,
+        first_frame=clip.start if clip else 0,
         live=live,
     )
     if store:
         outputs.add(TargetSaver(store, manager))
+    if settings.events:
+        outputs.add_events(settings.events, settings.events_limit, live)
     if settings.video or settings.stream:
         video_buffer = source.video_buffer if isinstance(source, Camera) else lambda: None
         outputs.add_videos(settings, lambda: source.rate, video_buffer, manager, live)
@@ -90,7 +91,7 @@ def build_loop(
     bridge, idle = None, not (resumed or initial or settings.acquire or recording)
     if settings.web:
         pausable = not (live or service)  # A clip with nothing to follow waits for its first box.
-        bridge = outputs.add_page(settings.web, folder, pausable, pausable and idle)
+        bridge = outputs.add_page(settings.web, folder, manager, pausable, pausable and idle)
     elif idle:
         outputs.add(NoTargetHint())
     loop = Loop(
@@ -110,7 +111,7 @@ def build_loop(
 
 def _explain_flags(settings: Settings) -> None:
     """Say which flags a recording overrides, and which override the recording."""
-    if ignored := [flag(key) for key in ("box", "load", "acquire") if key in settings.flags]:
+    if ignored := [flag(key) for key in (*PICK_KEYS, "acquire") if key in settings.flags]:
         names = " and ".join(ignored)
         log.warning("a recording brings its own targets: ignoring %s. With --start 1 it plays as plain video", names)
     if changed := [flag(key) for key in TRACKER_KEYS if key in settings.flags]:
@@ -118,7 +119,7 @@ def _explain_flags(settings: Settings) -> None:
 
 
 def initial_commands(settings: Settings) -> list[Command]:
-    """The commands that start the targets of `box` and `load`."""
+    """The commands that start the targets of `box`, `point` and `load`."""
     try:
         targets = [Target.load(path).to_bytes() for path in settings.load]
     except TargetError as error:
@@ -126,13 +127,14 @@ def initial_commands(settings: Settings) -> list[Command]:
     except OSError as error:
         raise SettingsError(f"cannot read {error.filename}: {error.strerror}") from None
     added = [Command("add", box=box, origin="settings") for box in settings.box]
+    added += [Command("add", point=point, origin="settings") for point in settings.point]
     return added + [Command("load", target=target, origin="settings") for target in targets]
 
 
 def _origin(settings: Settings, initial: list[Command]) -> Origin:
     targets = [Target.from_bytes(command.target) for command in initial if command.target]
     loaded = [zlib.crc32(b"".join(pixels for _, pixels in target.keyframes)) for target in targets]
-    choice = [*settings.box, *map(str, settings.load)]
+    choice = [*settings.box, *settings.point, *map(str, settings.load)]
     if settings.camera is not None:
         return Origin([settings.hflip, settings.vflip], settings.camera, choice, loaded)
     address = str(settings.replay)

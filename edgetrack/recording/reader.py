@@ -31,7 +31,7 @@ class _NoMoreFramesError(Exception):
 class Recording:
     """Lends each frame with the time that the tracker was given, on the recording machine's clock.
 
-    `commands` holds what to apply, in order, after tracking the frame last lent. `origin` is the first frame's
+    `commands` holds what to apply, in order, with the frame last lent. `origin` is the first frame's
     time. A file that is cut short or damaged plays up to that point, and a warning says where that is.
     """
 

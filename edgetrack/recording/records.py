@@ -6,7 +6,7 @@ import struct
 import zlib
 from typing import Any
 
-from edgetrack.commands import IDS, MAX_VIA, Command
+from edgetrack.commands import IDS, MAX_VIA, Command, checked_label
 from edgetrack.tracking.frames import YUV420, Frame, LimitedRangeYUV420, Pixels
 
 FAMILY = b"edgetrack recording "
@@ -37,9 +37,8 @@ def decode_json(text: bytes) -> dict[str, Any]:
 
 
 def encode_command(command: Command) -> bytes:
-    fields = command._asdict()
-    target = fields.pop("target") or b""
-    return json.dumps(fields).encode() + b"\n" + target
+    fields = {name: value for name, value in command._replace(target=None)._asdict().items() if value is not None}
+    return json.dumps(fields).encode() + b"\n" + (command.target or b"")
 
 
 def decode_command(body: bytes, frames: int) -> Command | None:
@@ -48,12 +47,14 @@ def decode_command(body: bytes, frames: int) -> Command | None:
     try:
         command = Command(**decode_json(line), target=target or None)
         box: Any = None if command.box is None else tuple(map(float, command.box))
-        command = command._replace(box=box, via=tuple(command.via))
+        command = command._replace(box=box, via=tuple(command.via), label=checked_label(command.label))
     except (TypeError, ValueError, OverflowError):
         return None
     named = command.named_frames
     valid = (
-        command.kind in ("add", "load", "drop")
+        command.kind in ("add", "load", "drop", "correct")
+        and command.point is None
+        and (command.time is None or (type(command.time) in (int, float) and abs(command.time) <= MAX_SECONDS))
         and (command.id is None or (type(command.id) is int and IDS.includes(command.id)))
         and len(command.via) <= MAX_VIA
         and all(type(number) is int and 0 <= number < frames for number in named)

@@ -103,9 +103,7 @@ class Recorder:
             raise OutputError(f"cannot write {self._path} beyond {self.frames} frames: {fault}")
 
     def _queue_command(self, command: Command, first_frame: int) -> None:
-        if named := [number - first_frame for number in command.named_frames]:
-            command = command._replace(frame=named[0], via=tuple(named[1:]))
-        body = records.encode_command(command)
+        body = records.encode_command(command.naming([number - first_frame for number in command.named_frames]))
         self._command_bytes_queued += len(body)
         if self._command_bytes_queued - self._command_bytes_written > MAX_WAITING_COMMAND_BYTES:
             self._end(_TOO_SLOW)

@@ -92,6 +92,10 @@ class Clip:
         stream.codec_context.thread_type = "SLICE" if is_pipe(self._path) else "AUTO"
         frames = iter(Decoding(self._name, container, stream))
         first, self._origin = next(frames, (None, None))
+        if first is None and is_pipe(self._path) and "mp4" in container.format.name:
+            raise SourceError(
+                f"{self._name} is an mp4 whose index comes last", "name the file, as a pipe cannot go back"
+            )
         if first is None:
             raise SourceError(f"{self._name} is shorter than one frame, or not a video that FFmpeg can decode")
         check_size(self._name, first.width, first.height)

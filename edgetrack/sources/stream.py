@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 import time
+import urllib.parse
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from edgetrack.media.capture import Capture
 from edgetrack.media.pyav import as_frame, load_pyav, open_input
 from edgetrack.sources.base import LONGEST_WAIT, CameraDownError, FramePendingError, SourceError
 from edgetrack.sources.footage import DEFAULT_RATE, check_size
-from edgetrack.system.urls import URL, public_name
+from edgetrack.system.urls import URL, public_name, without_credentials
 
 SCHEMES = ("rtsp", "rtsps", "http", "https", "udp", "tcp")
 OPEN_SECONDS = 10.0  # Opening waits for a key frame, and some cameras send few.
@@ -44,9 +45,22 @@ def check_address(address: str, size: tuple[int, int] | None, rate: float | None
         raise SourceError(f"cannot play {public_name(address)}", f"a URL must begin with one of {', '.join(SCHEMES)}")
     if not address.isprintable():
         raise SourceError("the URL or device name holds a character that cannot be printed")
+    if url and not _has_host_and_port(address, needs_port=url[1].lower() in ("udp", "tcp")):
+        raise SourceError(
+            "the URL's host or port is missing or wrong", "it looks like udp://HOST:PORT or rtsp://HOST/PATH"
+        )
     if url and (size or rate):
         raise SourceError(f"{public_name(address)} chooses its own size and rate")
     load_pyav(SourceError)
+
+
+def _has_host_and_port(address: str, needs_port: bool) -> bool:
+    """udp://:5600 and udp://@:5600 listen on every address."""
+    try:
+        parts = urllib.parse.urlsplit(without_credentials(address))
+        return bool(parts.port if needs_port else parts.port != 0 and parts.hostname)
+    except ValueError:
+        return False
 
 
 def usb_device(number: int) -> str:

@@ -53,7 +53,8 @@ class RawVideo:
                 f"{path} cannot be {width}x{height} with a stride of {geometry.stride}",
                 f"the sides must be above zero, and the stride from the width to {STRIDES.highest}",
             )
-        self._path, self._passed = path, 0
+        self._path, self._width, self._passed = path, width, 0
+        self._checks_first_frame = stride is None and is_pipe(path)
         self.rate = DEFAULT_RATE
         self.frames: int | None = None
         self._file = _open_pipe(path) if is_pipe(path) else open_file(path)
@@ -79,13 +80,17 @@ class RawVideo:
         self._file.close()
 
     def _check(self, geometry: _Geometry, is_guessed: bool) -> None:
-        if is_guessed and (padded := _padded_stride(self._file, geometry)):
-            self.close()
-            hint = f"add --stride {padded}, or if not, --stride {geometry.width}"
-            raise SourceError(f"{self._path} seems to have padded rows", hint)
+        if is_guessed:
+            self._refuse_padding(_stride_of_file(self._file, geometry))
         if not self.frames:
             self.close()
             raise SourceError(f"{self._path} is shorter than one frame of {geometry.width}x{geometry.height}")
+
+    def _refuse_padding(self, stride: int | None) -> None:
+        if stride:
+            self.close()
+            hint = f"add --stride {stride}, or if not, --stride {self._width}"
+            raise SourceError(f"{self._path} seems to have padded rows", hint)
 
     def _read(self) -> bool:
         try:
@@ -93,6 +98,8 @@ class RawVideo:
         except OSError as error:
             raise unreadable(self._path, error) from error
         if count == len(self._pixels):
+            if self._checks_first_frame and not self._passed:
+                self._refuse_padding(_stride_by_pixels(self._pixels[:_SAMPLED_BYTES], self._width))
             self._passed += 1
             return True
         if count:
@@ -109,15 +116,24 @@ def _open_pipe(path: Path) -> io.BufferedReader:
         raise unreadable(path, error) from error
 
 
-def _padded_stride(file: io.BufferedReader, geometry: _Geometry) -> int | None:
-    """The length may suit several strides, but a byte is most like the one that is a true row later."""
-    length, width = os.fstat(file.fileno()).st_size, geometry.width
-    strides = sorted({width + -width % alignment for alignment in _PI_ALIGNMENTS} - {width})
+def _padded_strides(width: int) -> list[int]:
+    return sorted({width + -width % alignment for alignment in _PI_ALIGNMENTS} - {width})
+
+
+def _stride_by_pixels(data: np.ndarray, width: int) -> int | None:
+    """A byte is most like the one that is a true row later. None unless that is clearly a padded row."""
+    strides = _padded_strides(width)
+    if not strides or len(data) <= strides[-1]:
+        return None
+    roughness = {n: abs(np.subtract(data[n:], data[:-n], dtype=np.int16)).mean() for n in (width, *strides)}
+    smoothest = min(strides, key=roughness.__getitem__)
+    return smoothest if roughness[smoothest] < _CLEARLY_SMOOTHER * roughness[width] else None
+
+
+def _stride_of_file(file: io.BufferedReader, geometry: _Geometry) -> int | None:
+    """The pixels come first, as the length may suit several strides."""
+    length, strides = os.fstat(file.fileno()).st_size, _padded_strides(geometry.width)
     starts = sampled_frames(max(length - _SAMPLED_BYTES, 1)) if strides else []
     data = np.frombuffer(b"".join(os.pread(file.fileno(), _SAMPLED_BYTES, start) for start in starts), np.uint8)
-    if strides and len(data) > strides[-1]:
-        roughness = {n: abs(np.subtract(data[n:], data[:-n], dtype=np.int16)).mean() for n in (width, *strides)}
-        if roughness[smoothest := min(strides, key=roughness.__getitem__)] < _CLEARLY_SMOOTHER * roughness[width]:
-            return smoothest
     whole = (stride for stride in strides if length % geometry._replace(stride=stride).samples == 0)
-    return next(whole, None) if length % geometry.samples else None
+    return _stride_by_pixels(data, geometry.width) or (next(whole, None) if length % geometry.samples else None)

@@ -1,9 +1,12 @@
-"""What a box must be. The library, the command and the API all check it here."""
+"""Boxes and points. The library, the command and the API all check them here."""
 
 import math
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from edgetrack.tracking.frames import MAX_FRAME_SIDE, Box
+
+Point: TypeAlias = tuple[float, float]
 
 MAX_BOX_TO_FRAME = 4
 _SMALLEST_PICTURE = 16
@@ -44,6 +47,26 @@ def in_frame(box: Iterable[float], size: tuple[int, int]) -> Box:
     return numbers
 
 
+def checked_point(point: Iterable[float], size: tuple[int, int]) -> Point:
+    """Return the point as two floats, or raise unless it lies in a frame of this size."""
+    accepted = f"a point must be two numbers (x, y); got {point!r}"
+    if isinstance(point, str | bytes):
+        raise TypeError(accepted)
+    try:
+        x, y = map(float, point)
+    except TypeError:
+        raise TypeError(accepted) from None
+    except (ValueError, OverflowError):
+        raise ValueError(accepted) from None
+    if not (0 <= x <= size[0] and 0 <= y <= size[1] and all(size)):
+        raise ValueError(f"a point must lie inside the {size[0]}x{size[1]} frame; got {(x, y)}")
+    if 0 < x < 1 and 0 < y < 1 and min(size) >= _SMALLEST_PICTURE:
+        raise ValueError(
+            f"a point must be in pixels; got {(x, y)}. Multiply shares of the frame by its width and height"
+        )
+    return x, y
+
+
 def corners_warning(box: Box, size: tuple[int, int]) -> str | None:
     """For a box that runs well out of the frame, but would lie inside it if its size were its far corner."""
     x, y, w, h = box
@@ -54,6 +77,26 @@ def corners_warning(box: Box, size: tuple[int, int]) -> str | None:
             f"if these are two corners, use {x:g},{y:g},{w - x:g},{h - y:g}"
         )
     return None
+
+
+def centre_of(box: Box) -> Point:
+    return box[0] + box[2] / 2, box[1] + box[3] / 2
+
+
+def holds(box: Box, point: Point) -> bool:
+    return box[0] <= point[0] <= box[0] + box[2] and box[1] <= point[1] <= box[1] + box[3]
+
+
+def shared_area(first: Box, second: Box) -> float:
+    width = min(first[0] + first[2], second[0] + second[2]) - max(first[0], second[0])
+    height = min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1])
+    return max(width, 0) * max(height, 0)
+
+
+def overlap(first: Box, second: Box) -> float:
+    """Intersection over union."""
+    shared = shared_area(first, second)
+    return shared and shared / (first[2] * first[3] + second[2] * second[3] - shared)
 
 
 def _as_floats(box: Iterable[float]) -> Box:

@@ -61,6 +61,28 @@ def planes_of(frame: Frame) -> tuple[Pixels, ...]:
     return frame if isinstance(frame, YUV420) else (frame,)
 
 
+def copy_of(frame: Frame) -> Frame:
+    return type(frame)(*(plane.copy() for plane in frame)) if isinstance(frame, YUV420) else frame.copy()
+
+
+def cropped(frame: Frame, box: Box, step: int = 1) -> tuple[Frame, tuple[int, int]]:
+    """A view of every `step`th pixel of the part in the box, which is never empty, and its top left corner."""
+    width, height = frame_size(frame)
+    left, top = (min(max(int(start), 0), side - 1) // 2 * 2 for start, side in zip(box, (width, height), strict=False))
+    right, bottom = max(round(box[0] + box[2]), left + 1), max(round(box[1] + box[3]), top + 1)
+    if not isinstance(frame, YUV420):
+        return frame[top:bottom:step, left:right:step], (left, top)
+    halved = np.s_[top // 2 : (bottom + 1) // 2 : step, left // 2 : (right + 1) // 2 : step]
+    return type(frame)(frame.y[top:bottom:step, left:right:step], frame.u[halved], frame.v[halved]), (left, top)
+
+
+def in_full_range(frame: YUV420) -> YUV420:
+    if not isinstance(frame, LimitedRangeYUV420):
+        return frame
+    tables = (np.interp(np.arange(256), (16, white), (0, 255)).round().astype(np.uint8) for white in (235, 240, 240))
+    return YUV420(*(table.take(plane) for table, plane in zip(tables, frame, strict=True)))
+
+
 def is_bgr(frame: Frame) -> bool:
     """A fourth channel is ignored."""
     return not isinstance(frame, YUV420) and frame.ndim == 3 and frame.shape[2] > 1

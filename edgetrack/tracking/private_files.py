@@ -1,9 +1,12 @@
 """Files for their owner alone, as they hold a camera's pictures or a token, and that must outlive a power cut."""
 
+import contextlib
 import errno
 import itertools
 import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 DRAFT_PREFIX = ".draft-"
 
@@ -28,13 +31,19 @@ def sync_folder(path: Path) -> None:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Replace the file in one step, so that a power cut leaves the old contents or the new."""
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A draft that then replaces the file in one step, so that a power cut leaves the old contents or the new."""
     if path.exists() and not path.is_file():
         raise OSError(errno.EEXIST, "Exists, and is not a regular file")
     draft = path.with_name(DRAFT_PREFIX + os.urandom(6).hex())
     try:
         with open(draft, "xb", opener=for_owner) as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from edgetrack.tracking import methods
 from edgetrack.tracking.boxes import checked_box, in_frame
+from edgetrack.tracking.correction import Corrector, TimedBox
 from edgetrack.tracking.frames import Box, Frame, frame_size
 from edgetrack.tracking.keyframes import Keyframe, has_colour, keyframe_as_frame
 from edgetrack.tracking.methods.handover import resumed_engine
@@ -50,6 +51,8 @@ class Tracker:
         self._size = (0, 0)
         self._box: Box = (0, 0, 0, 0)
         self._time: float | None = None
+        self._clock = 0.0  # The last frame's time, counted on where none is given.
+        self._corrector = Corrector()
         self._resumed: Target | None = None  # Until the next frame shows its size and whether it has colour.
         self._originals: dict[int, Keyframe] = {}
 
@@ -63,11 +66,13 @@ class Tracker:
         """Start on the object in `box`, (x, y, width, height), forgetting any earlier one."""
         size = frame_size(frame)
         box = checked_box(box, size)
-        time = _checked_time(time)
+        time = checked_time(time)
         engine = methods.new_engine(self.method, self.components, self.seed)
         engine.start(frame, box)
         self._engine, self._size, self._box, self._time = engine, size, box, time
         self._resumed, self._originals = None, {}
+        self._clock, self._corrector = time or 0.0, Corrector()
+        self._corrector.record(self._clock, box, lost=False)
         return Result(box, "tracking", 1.0, (0.0, 0.0))
 
     def update(self, frame: Frame, time: float | None = None) -> Result:
@@ -78,7 +83,7 @@ class Tracker:
         """
         engine = self._started()
         size = frame_size(frame)
-        time = _checked_time(time)
+        time = checked_time(time)
         if self._resumed is not None:
             if size != self._size or not has_colour(frame):
                 engine = self._learn(self._resumed, size, has_colour(frame))
@@ -92,10 +97,23 @@ class Tracker:
         interval = _DEFAULT_INTERVAL
         if time is not None and self._time is not None and time > self._time:
             interval = min(time - self._time, _LONGEST_INTERVAL)
-        self._time = time
+        self._time, self._clock = time, self._clock + interval if time is None else time
         box, lost, confidence, velocity = engine.step(frame, round(interval * 1e6) or 1)
-        self._box = box
+        self._box = box = self._corrector.record(self._clock, box, lost)
         return Result(box, "lost" if lost else "tracking", confidence, velocity)
+
+    def correct(self, box: Iterable[float], time: float | None = None) -> None:
+        """Say where the object was in the frame of this time, up to a second ago, or else in the last frame.
+
+        The next `update` acts on it. One box far from a sound track is doubted, and a second one is believed.
+        """
+        engine, time = self._with_frames(time)
+        box, verdict = self._corrector.fuse(TimedBox(time, checked_box(box, self._size)))
+        engine.correct(rescaled(box, self._size, self._size), verdict)
+
+    def box_at(self, time: float | None = None) -> Box:
+        """The box in the frame nearest to this time, up to a second ago: the one to compare a detection with."""
+        return self._corrector.box_at(self._with_frames(time)[1])
 
     def target(self) -> Target:
         """What has been learned so far. This only copies it, so it is cheap enough to call between frames."""
@@ -144,9 +162,17 @@ class Tracker:
         frames = [keyframe_as_frame(keyframe, in_colour) for keyframe in target.keyframes]
         engine = resumed_engine(self.method, self.components, self.seed, frames, box)
         self._engine, self._size, self._box, self._time = engine, size, box, None
+        self._corrector = Corrector()
         # The engine's keyframes are resampled copies. Saving those would blur a target a little at every restart.
         self._originals = dict(zip(map(hash, engine.keyframe_pixels()), target.keyframes, strict=True))
         return engine
+
+    def _with_frames(self, time: float | None) -> tuple[methods.Engine, float]:
+        """The engine, which must have seen a frame, and the time that is meant."""
+        engine, time = self._started(), checked_time(time)
+        if self._resumed:
+            raise RuntimeError("the tracker has seen no frame since its target was loaded: call update(frame) first")
+        return engine, self._clock if time is None else time
 
     def _started(self) -> methods.Engine:
         if self._engine is None:
@@ -171,7 +197,7 @@ def _whole_number(name: str, value: int, lowest: int, highest: int) -> int:
     return number
 
 
-def _checked_time(time: float | None) -> float | None:
+def checked_time(time: float | None) -> float | None:
     if time is None:
         return None
     accepted = "time must be a finite number of seconds, or None; got {!r}"

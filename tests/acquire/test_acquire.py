@@ -191,3 +191,50 @@ def test_frames_may_have_any_size_and_change_it(acquirer):
         acquirer.offer(GROUND, time)
     with pytest.raises(ValueError, match="must have pixels"):
         acquirer.offer(np.zeros((0, 4), np.uint8), time)
+
+
+def perched(time, lands=3.0, pecks=True, place=(150, 100)):
+    """A bird flies in within 0.2 seconds, and then only bobs its head."""
+    if time < lands:
+        return GROUND
+    away = 200 * max(1 - (time - lands) / 0.2, 0)
+    x, y = place[0] - away, max(place[1] - away / 2, 0)
+    body = with_mover(GROUND, (x, y, 34, 24), SKIN // 5)
+    return with_mover(body, (x + 28, y - 6 + 12 * (pecks and time % 0.6 < 0.2), 12, 12), SKIN // 5)
+
+
+@pytest.mark.parametrize("rate", [10, 30])
+def test_motion_takes_a_bird_that_lands_at_once_and_then_pecks(rate):
+    time, box = first_choice(Motion(), perched, rate=rate)
+    assert time < 4.8
+    assert overlap(box, (150, 94, 40, 30)) > 0.6
+
+
+def test_motion_ignores_a_thing_that_is_put_down_and_the_gap_that_one_leaves():
+    def taken_away(time):
+        flutter = with_mover(GROUND, (160, 104 + 6 * (time % 0.4 < 0.2), 6, 6), np.zeros_like(SKIN))
+        return with_mover(GROUND, (150, 100, 34, 24), SKIN // 5) if time < 4 else flutter
+
+    assert first_choice(Motion(), lambda time: perched(9, pecks=False) if time > 3 else GROUND) is None
+    assert first_choice(Motion(), taken_away) is None
+
+
+def test_motion_takes_a_thing_that_is_waved_about_and_not_the_arm():
+    def box_at(time):
+        return 120 + 30 * np.sin(3.1 * time), 100 + 16 * np.sin(4.7 * time), 36, 36
+
+    def scene(time):
+        x, y, _, _ = box_at(time)
+        arm = with_mover(WALL, (x + 30, y + 12, 190, 12), np.full_like(SKIN, 110))
+        return with_mover(arm, box_at(time), SKIN // 3)
+
+    time, box = first_choice(Motion(), scene)
+    assert overlap(box, box_at(time)) > 0.5
+
+
+def test_motion_sees_only_its_region_and_gives_boxes_in_the_frame():
+    def scene(time):
+        return with_mover(with_mover(GROUND, (60 * time - 100, 20, 50, 50)), (40 * time, 160, 20, 20), SKIN // 4)
+
+    time, box = first_choice(Motion((60, 130, 200, 90)), scene)
+    assert overlap(box, (40 * time, 160, 20, 20)) > 0.6

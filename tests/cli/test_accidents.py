@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from app_support import python, write_clip
 
 from edgetrack.cli.main import main
 from edgetrack.system.urls import redacted
@@ -84,3 +85,11 @@ def test_ctl_does_not_echo_a_token_in_the_wrong_place(capsys, before, secret):
 )
 def test_other_messages_are_left_as_they_are(message):
     assert redacted(message) == message
+
+
+def test_overwrite_spares_a_clip_that_is_standard_input(tmp_path):
+    write_clip("clip.avi")
+    before, redirect = (tmp_path / "clip.avi").read_bytes(), ["sh", "-c", 'exec "$@" < clip.avi', "sh"]
+    with python("-m", "edgetrack", "--replay", "-", "--video", "clip.avi", "--overwrite", prefix=redirect) as child:
+        assert "the clip itself" in child.stderr.read()
+    assert (tmp_path / "clip.avi").read_bytes() == before

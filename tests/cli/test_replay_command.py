@@ -107,7 +107,7 @@ def test_flags_change_a_recordings_tracker_but_not_its_targets(capsys):
 
 def test_a_recorded_command_that_no_longer_fits_is_left_out(monkeypatch, capsys):
     rows("--demo", "--frames", 3, "--record", "a")
-    monkeypatch.setattr("edgetrack.pipeline.track_manager.MAX_TARGETS", 0)
+    monkeypatch.setattr("edgetrack.targets.tracker_set.MAX_TARGETS", 0)
     assert rows("--replay", "a") == []
     assert "a recorded command is left out" in capsys.readouterr().err
 
@@ -175,10 +175,36 @@ def test_a_pipe_from_ffmpeg_gives_the_table_that_the_file_does(tmp_path, contain
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("absent.mp4", "No such file"), (__file__, "not a video"), ("rtmp://127.0.0.1/a", "must begin with")],
+    [
+        ("absent.mp4", "No such file"),
+        (__file__, "not a video"),
+        ("rtmp://127.0.0.1/a", "must begin with"),
+        *((url, "host or port") for url in ("udp://127.0.0.1", "tcp://127.0.0.1:99999", "rtsp://")),
+    ],
 )
 def test_check_notices_a_source_that_cannot_work(capsys, source, message):
     assert main(["--replay", source, "--check"]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("--start 500", "no frame 500"), ("--box 900,900,9,9", "inside"), ("--point 900,9", "inside")],
+)
+def test_check_holds_the_start_and_the_picks_against_the_clip(capsys, options, message):
+    write_clip("clip.avi")
+    assert main(["--replay", "clip.avi", "--check", *options.split()]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("name", "message"), [("a.yuv", "add --stride 384"), ("a.mp4", "index comes last")])
+def test_what_cannot_play_rightly_from_a_pipe_is_refused(tmp_path, capsys, name, message):
+    frames = [capture.frame[..., 1] for capture in frames_of(Demo(frames=3))]
+    np.pad(frames, ((0, 0), (0, 120), (0, 64)), constant_values=128).tofile("a.yuv")
+    write_clip("a.mp4", 200, "mp4v")
+    os.mkfifo("fifo")
+    with subprocess.Popen(["sh", "-c", f"cat {name} > fifo"]):
+        assert main(["--replay", "fifo", *["--size", "320x240"] * (name == "a.yuv")]) == 1
     assert message in capsys.readouterr().err
 
 

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from app_support import report, wait_until
-from control_support import scene
+from control_support import idle_bridge, scene
 
 from edgetrack.media.capture import Capture
 
 simplejpeg = pytest.importorskip("simplejpeg")
 pytest.importorskip("waitress")
 
-from edgetrack.control import api, bridge  # noqa: E402
+from edgetrack.control import api  # noqa: E402
 
 
 def call(application, method, path, token="secret"):
@@ -26,7 +26,7 @@ def call(application, method, path, token="secret"):
 def test_rates_are_limited_and_a_stranger_does_not_use_them_up(monkeypatch):
     now = [1000.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    application = api.Api(bridge.ControlBridge(pausable=False), "secret")
+    application = api.Api(idle_bridge(), "secret")
     assert {call(application, "POST", "/api/pause", "wrong") for _ in range(100)} == {401}
     assert [call(application, "POST", "/api/pause") for _ in range(100)].count(409) == pytest.approx(30, abs=1)
     assert [call(application, "GET", "/api/status") for _ in range(400)].count(200) == pytest.approx(300, abs=1)
@@ -36,7 +36,7 @@ def test_rates_are_limited_and_a_stranger_does_not_use_them_up(monkeypatch):
 
 
 def test_viewers_are_limited():
-    control = bridge.ControlBridge(pausable=False)
+    control = idle_bridge()
     application = api.Api(control, "secret")
     with ThreadPoolExecutor(api.MAX_VIEWERS) as pool:
         waiting = [pool.submit(call, application, "GET", "/api/view.jpg") for _ in range(api.MAX_VIEWERS)]

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from app_support import report, wait_until
-from control_support import scene
+from control_support import idle_bridge, scene
 
 import edgetrack
 from edgetrack.commands import Command, CommandError
@@ -28,7 +28,7 @@ def show(control, number, frame, viewer=None):
 
 def test_frames_are_copied_only_on_request_and_few_are_kept(monkeypatch):
     monkeypatch.setattr(bridge, "PICTURE_SECONDS", 0)
-    control, frame = bridge.ControlBridge(pausable=False), scene((40, 60))
+    control, frame = idle_bridge(), scene((40, 60))
     control.send(report(0)._replace(capture=Capture(frame, 0)))
     with pytest.raises(CommandError, match="not shown"):
         control.hold(0)
@@ -44,7 +44,7 @@ def test_frames_are_copied_only_on_request_and_few_are_kept(monkeypatch):
 
 def test_what_a_page_shows_is_kept_however_large_the_frames_and_however_many_others_watch(monkeypatch):
     monkeypatch.setattr(bridge, "PICTURE_SECONDS", 0)
-    control, frame = bridge.ControlBridge(pausable=False), np.zeros((1080, 1920, 3), np.uint8)
+    control, frame = idle_bridge(), np.zeros((1080, 1920, 3), np.uint8)
     for number in range(10):
         show(control, number, frame, "slow" if number in (0, 1, 5) else "quick")
     control.hold(1)
@@ -56,7 +56,7 @@ def dragged(monkeypatch, seconds):
     """The target travels at 20 pixels a second, and at last a twin takes its first place."""
     clock = [1000.0]
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    control, manager = bridge.ControlBridge(pausable=False), TrackManager(edgetrack.Tracker)
+    control, manager = idle_bridge(), TrackManager(edgetrack.Tracker)
     first = scene((10, 60))
     control.hold(show(control, 0, first).number)
     for number in range(1, 30 * seconds + 1):
@@ -89,7 +89,7 @@ def test_every_kind_of_frame_is_encoded(shape):
         frame = edgetrack.YUV420(np.full((height, width), 90, np.uint8)[::-1, ::-1], chroma, chroma)
     else:
         frame, (height, width) = np.full(shape, 90, np.uint8), shape[:2]
-    picture = show(bridge.ControlBridge(pausable=False), 0, frame)
+    picture = show(idle_bridge(), 0, frame)
     snapshot, view = map(simplejpeg.decode_jpeg, (picture.snapshot(), picture.view()))
     assert snapshot.shape[:2] == (height, width)
     assert max(view.shape) <= 1280
@@ -98,7 +98,7 @@ def test_every_kind_of_frame_is_encoded(shape):
 
 def test_a_command_that_timed_out_never_runs(monkeypatch):
     monkeypatch.setattr(bridge, "TIMEOUT_SECONDS", 0.01)
-    control, applied = bridge.ControlBridge(pausable=False), []
+    control, applied = idle_bridge(), []
     with pytest.raises(bridge.UnavailableError):
         control.command(Command("drop"))
     control.run_pending(type("TrackManager", (), {"apply": lambda *given: applied.append(given)})(), None)

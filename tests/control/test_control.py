@@ -10,7 +10,7 @@ import control_support
 import numpy as np
 import pytest
 from app_support import PATIENCE_SECONDS, Receiver, output_of, wait_until, write_clip
-from control_support import free_tcp_port, scene, serving
+from control_support import free_tcp_port, idle_bridge, scene, serving
 
 import edgetrack
 from edgetrack.cli.main import main
@@ -21,7 +21,7 @@ from edgetrack.tracking.frames import LimitedRangeYUV420
 simplejpeg = pytest.importorskip("simplejpeg")
 pytest.importorskip("waitress")
 
-from edgetrack.control import bridge, server  # noqa: E402
+from edgetrack.control import server  # noqa: E402
 from edgetrack.control.pictures import Picture  # noqa: E402
 
 BOX = [40, 60, 40, 40]
@@ -94,8 +94,8 @@ def test_the_token_is_in_a_private_file_and_nowhere_else(tracking):
     [
         ("POST targets", b"{box", 400, "not JSON"),
         ("POST targets", b"[" * 1000, 400, "not JSON"),
-        ("POST targets", b" " * 2000, 400, "at most 1024 bytes"),
-        ("POST targets", {"boxes": BOX}, 400, "no keys but box and frame"),
+        ("POST targets", b" " * 2100, 400, "at most 2048 bytes"),
+        ("POST targets", {"boxes": BOX}, 400, "no keys but box, point, frame, label"),
         ("POST targets", {"box": [1, 2, 3, "4"]}, 400, "four numbers"),
         ("POST targets", {"box": [1, 2, 3, float("nan")]}, 400, "finite"),
         ("POST targets", {"box": [0.2, 0.3, 0.4, 0.5]}, 400, "in pixels"),
@@ -217,7 +217,7 @@ def test_a_busy_port_stops_a_command_but_a_service_waits_for_it(tmp_path, monkey
         address = taken.getsockname()
         assert main(["--demo", "--web", str(address[1]), "--state-directory", str(tmp_path)]) == 1
         assert "already in use; change --web" in capsys.readouterr().err
-        keep_trying = server.Server(bridge.ControlBridge(pausable=False), address, tmp_path, keep_trying=True)
+        keep_trying = server.Server(idle_bridge(), address, tmp_path, keep_trying=True)
     with contextlib.closing(keep_trying):
         wait_until(lambda: hasattr(keep_trying, "access"))
         assert access.find(tmp_path).port == address[1]

@@ -160,7 +160,7 @@ def test_a_target_is_redrawn_under_its_id(browser, two, size):
     page.drag(30, 50, 60, 60)
     two.wait_for(1, [30, 50, 60, 60])
     assert two.ids() == [1, 2]
-    page.wait_for("#hint", "around something")
+    page.wait_for("#hint", "Tap something")
 
 
 def test_a_double_tap_drops_one_target_and_undo_brings_it_back(browser, two, capsys):
@@ -306,3 +306,23 @@ def test_the_browser_plays_a_video(browser, tmp_path, is_live):
     browser.get((tmp_path / "a.mp4").as_uri())
     wait_until(lambda: browser.execute_script("return document.querySelector('video').readyState") >= 2)
     assert browser.execute_script("return document.querySelector('video').videoWidth") == SIZE[0]
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["mouse", "finger"])
+def test_a_tap_picks_a_thing_once_and_its_visit_is_listed_with_its_label_as_text(browser, tmp_path, size):
+    label = "<img src=x onerror=alert(1)> " * 3
+    with serving(tmp_path, "--events", tmp_path / "events") as running:
+        page = Page(browser, running.access.url, size)
+        page.wait_for("#state", "no target")
+        for step in 0, 2, 0, 2:
+            page.point(step, 62, 78)
+        page.wait_for("#targets .summary", "tracking")
+        assert page.rectangle("#boxes .box") == pytest.approx([40, 60, 40, 40], abs=8)
+        assert running.ids() == [1]
+        running.ask("PUT", "/api/targets/1", {"box": [40, 60, 40, 40], "label": label})
+        for selector in "#targets .place", "#boxes span", "#visits .who":
+            page.wait_for(selector, label.strip())
+        wait_until(lambda: browser.execute_script("return document.querySelector('#visits li').dataset.bytes"))
+        assert browser.execute_script("return document.images.length") == 0
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= size[0]
+        assert browser.get_log("browser") == []

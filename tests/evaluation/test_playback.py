@@ -141,7 +141,7 @@ def test_one_decoding_serves_every_variation_in_bounded_memory(make_clip):
     playbacks = play_clip(clip, [TrackerSpec("hopeless", Hopeless)], [*VARIATIONS, "cover"])
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert (make_clip.opened, len(playbacks)) == (1, 7)
+    assert (make_clip.opened, len(playbacks)) == (1, len(VARIATIONS) + 1)
     assert peak < 100 * WIDTH * HEIGHT * 3
 
 

@@ -2,6 +2,7 @@ import shutil
 import socket
 import subprocess
 
+import numpy as np
 import pytest
 from app_support import RESULT, ROOT, free_port, output_of, python, report, write_clip
 from scenes import demo_frames
@@ -148,3 +149,19 @@ def test_the_c_decoder_refuses_anything_else(decode_in_c):
     ]:
         refusal = decode_in_c(datagram)
         assert (refusal.returncode, refusal.stdout) == (1, b"")
+
+
+def test_a_real_detector_in_a_thread_starts_a_target_that_is_tracked_where_the_detector_fails(tmp_path):
+    cv2 = pytest.importorskip("cv2")
+    marker = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50).generateImageMarker(7, 60)
+    writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"MJPG"), 25, (320, 240))
+    for step in range(50):
+        frame = np.full((240, 320, 3), 200, np.uint8)
+        frame[90:150, 40 + 3 * step :][:, :60] = marker[..., None]
+        if step > 35:  # A marker with a corner missing cannot be read.
+            frame[85:110, 35 + 3 * step :][:, :25] = 200
+        writer.write(frame)
+    writer.release()
+    rows = [line.split(maxsplit=7) for line in output_of(EXAMPLES / "detector.py", tmp_path / "a.avi").splitlines()]
+    assert {(row[1], row[2], row[7]) for row in rows} == {("1", "tracking", "marker 7")}
+    assert [float(number) for number in rows[-1][3:7]] == pytest.approx([187, 90, 60, 60], abs=8)

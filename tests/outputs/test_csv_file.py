@@ -7,11 +7,12 @@ from types import SimpleNamespace
 import pytest
 from app_support import RESULT, calling, in_namespace, output_of, report
 
+from edgetrack.commands import Identity
 from edgetrack.outputs.base import OutputError
 from edgetrack.outputs.csv_file import CsvOutput
 from edgetrack.outputs.table_file import HEADER
 
-ROW = b"0,0.000000,1,tracking,100.00,50.50,40.00,30.25,0.875\n"
+ROW = b"0,0.000000,1,tracking,100.00,50.50,40.00,30.25,0.875,\n"
 
 
 def write(path, existing, reports):
@@ -24,8 +25,8 @@ def write(path, existing, reports):
 def test_one_row_per_target_and_frame(tmp_path):
     reports = [report(0), report(1, None), report(3, {1: RESULT._replace(state="lost"), 4: RESULT})]
     assert write(tmp_path / "t.csv", "refuse", reports) == (
-        b"frame,time,id,state,x,y,w,h,confidence\n" + ROW + b"3,0.100000,1,lost,100.00,50.50,40.00,30.25,0.875\n"
-        b"3,0.100000,4,tracking,100.00,50.50,40.00,30.25,0.875\n"
+        b"frame,time,id,state,x,y,w,h,confidence,label\n" + ROW + b"3,0.100000,1,lost,100.00,50.50,40.00,30.25,0.875,\n"
+        b"3,0.100000,4,tracking,100.00,50.50,40.00,30.25,0.875,\n"
     )
 
 
@@ -155,6 +156,19 @@ def test_a_live_table_outlives_a_read_only_and_then_full_disk_with_whole_rows(tm
     program = calling(write_through_disk_faults, str(tmp_path))
     header, *rows = output_of("-c", program, prefix=disk).splitlines(keepends=True)
     assert header == HEADER.decode()
-    assert all(row.count(",") == 8 and row.endswith(",0.875\n") for row in rows)
+    assert all(row.count(",") == 9 and row.endswith(",0.875,\n") for row in rows)
     assert [int(row.split(",")[0]) for row in rows] == [*range(1, len(rows)), 5000]
     assert 10 < len(rows) < 4000
+
+
+def test_a_table_from_before_labels_keeps_its_columns_until_it_starts_anew(tmp_path):
+    path, old = tmp_path / "t.csv", HEADER.replace(b",label", b"") + ROW.replace(b",\n", b"\n")
+    labelled = report()._replace(identities={1: Identity("detector", "a,b")})
+    path.write_bytes(old)
+    with closing(CsvOutput(path, "append", live=True)) as table:
+        table.send(labelled)
+        assert path.read_bytes() == old + ROW.replace(b",\n", b"\n")
+        path.write_bytes(b"")
+        for seconds in 2, 4:
+            table.send(labelled._replace(captured=labelled.captured + seconds))
+    assert path.read_bytes() == HEADER + 2 * ROW.replace(b",\n", b',"a,b"\n')

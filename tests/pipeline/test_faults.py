@@ -205,6 +205,6 @@ def test_kill_9_leaves_whole_rows_and_a_restart_that_works(board, systemd, recei
     restarted = track(receiver, 20, "--output", tmp_path / "t.csv", "--state-directory", tmp_path)
     assert restarted[0]["run"] != killed[0]["run"]
     assert states(restarted)[-1] == "tracking"
-    assert {row.count(",") for row in (tmp_path / "t.csv").read_text().splitlines()} == {8}
+    assert {row.count(",") for row in (tmp_path / "t.csv").read_text().splitlines()} == {9}
     assert "cannot" not in capsys.readouterr().err
     assert sorted(os.listdir(tmp_path)) == ["t.csv", "targets"]

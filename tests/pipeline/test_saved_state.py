@@ -1,5 +1,7 @@
 """A target that a person picked is deleted only when a person drops it."""
 
+import fcntl
+import os
 import shutil
 import socket
 from contextlib import nullcontext
@@ -12,12 +14,12 @@ from fake_picamera2 import Sensor, moving_square, square_box
 from service_support import CAMERA, SIZE, states, track
 
 import edgetrack
-from edgetrack import acquire
 from edgetrack.cli.main import main
 from edgetrack.commands import Command
 from edgetrack.media.capture import Capture
 from edgetrack.pipeline import loop
 from edgetrack.sources.stream import Stream
+from edgetrack.targets.life_cycle import LifeCycle
 
 
 def files(folder):
@@ -160,8 +162,8 @@ def test_an_id_is_not_used_again_after_drop_all(run, monkeypatch):
     assert ids(run(1)[0]) == [2]
 
 
-def test_motion_replaces_its_own_picks_across_a_restart_and_never_a_persons(run, board, monkeypatch, tmp_path):
-    monkeypatch.setattr(acquire, "LONG_LOSS", 0.5)
+def test_motions_picks_expire_across_a_restart_and_never_a_persons(run, board, monkeypatch, tmp_path):
+    monkeypatch.setattr(LifeCycle.__init__, "__defaults__", (None, 0.5))
     monkeypatch.setattr("edgetrack.pipeline.target_saver.ACQUIRED_SECONDS", 0)
     run(2)
     picked = (tmp_path / "state/targets/1.target").read_bytes()
@@ -203,3 +205,14 @@ def test_a_state_directory_of_0_1_0_resumes_whole(run, board, tmp_path, box):
     after = files(tmp_path)
     assert [path.name for path in after if after[path] != before.get(path)] == ["index.json"]
     assert b'"last_id": 4' in after[tmp_path / "state/targets/index.json"]
+
+
+def test_a_second_instances_leftover_does_not_take_the_place_of_the_first_ones_targets(run, tmp_path):
+    run(2)
+    first = os.open(tmp_path / "state/targets", os.O_RDONLY)
+    fcntl.flock(first, fcntl.LOCK_EX)
+    run(2)
+    os.close(first)
+    assert (tmp_path / "state/targets/2/1.target").exists()
+    (tmp_path / "state/targets/1.target").unlink()
+    assert ids(run(1)[0]) == [2]

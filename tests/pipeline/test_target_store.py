@@ -29,7 +29,7 @@ def following(*lefts):
 
 def target_set(*lefts):
     manager = following(*lefts)
-    return TargetSet({number: manager.target(number) for number in manager.results}, manager.last_id, frozenset())
+    return TargetSet({number: manager.tracker(number).target() for number in manager.results}, manager.last_id, {})
 
 
 def opened(folder, **changes):
@@ -133,7 +133,7 @@ def test_a_damaged_file_is_named_and_kept_and_the_rest_resume(tmp_path, caplog, 
 def seconds_of_saves(origin, seconds_of_commands):
     manager, seconds = following(40), []
     with closing(TargetSaver(mock.Mock(), manager)) as saver:
-        manager.target = lambda _: seconds.append(second)
+        manager.tracker(1).target = lambda: seconds.append(second)
         for second in range(7500):
             commands = (Command("add", origin=origin),) * (second in seconds_of_commands)
             saver.send(report(captured=second)._replace(commands=commands))

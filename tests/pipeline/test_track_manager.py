@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from control_support import scene
+from staged_scenes import mottled
 
 import edgetrack
 from edgetrack import acquire
@@ -65,7 +66,7 @@ def test_the_applied_commands_replay_to_the_same_results():
         if number == 20:
             live.apply(add(15, 35)._replace(frame=5, via=(10, 15)), capture, [*map(drifting, (5, 10, 15))])
         if number == 25:
-            live.apply(Command("load", target=live.target(2).to_bytes()), capture)
+            live.apply(Command("load", target=live.tracker(2).target().to_bytes()), capture)
             live.apply(Command("drop", 2), capture)
         again.update(capture)
         for command in live.take_applied():
@@ -82,20 +83,26 @@ def test_center_picks_once_so_a_drop_stays_dropped():
     assert not play(manager, [[(140, 100)]] * 120, first=30)
 
 
-def test_motion_keeps_its_target_through_a_short_loss_and_replaces_it_after_a_long_one():
-    def stranger(frames):
-        for step in range(frames):
-            picture = scene()
-            picture[150:190, 20 + 3 * step % 240 :][:, :24] = 0
-            yield picture
-
-    def show(pictures):
-        for picture in pictures:
-            manager.update(Capture(picture, next(clock) / 30))
+def test_motion_follows_later_visitors_while_one_parks_and_lets_go_of_those_that_leave():
+    def show(places):
+        for each in places:
+            manager.update(Capture(scene(*each), next(clock) / 30))
         return {number: result.state for number, result in manager.results.items()}
 
-    manager, clock = TrackManager(edgetrack.Tracker, (), acquire.Motion(), long_loss=3), iter(range(10**6))
-    assert show([scene()] * 60) == {}
-    assert show(scene((20 + 3 * step, 40)) for step in range(60)) == {1: "tracking"}
-    assert show([scene()] * 15) == show(stranger(60)) == show([scene()] * 120) == {1: "lost"}
-    assert show(stranger(60)) == {2: "tracking"}
+    manager, clock, parked = TrackManager(edgetrack.Tracker, (), acquire.Motion()), iter(range(10**6)), (197, 40)
+    assert show([[]] * 60) == {}
+    assert show([(20 + 3 * step, 40)] for step in range(60)) == {1: "tracking"}
+    assert show([[parked]] * 150) == {1: "tracking"}
+    two_more = [[parked, (20 + 3 * step, 110), (260 - 3 * step, 180)] for step in range(60)]
+    assert show(two_more) == {1: "tracking", 2: "tracking", 3: "tracking"}
+    assert {identity.origin for identity in manager.identities.values()} == {"motion"}
+    assert show([[parked]] * 90) == {1: "tracking", 2: "lost", 3: "lost"}
+    assert show([[parked]] * 90) == {1: "tracking"}
+
+
+def test_motion_says_why_it_picks_nothing(caplog):
+    caplog.set_level("INFO")
+    manager, world = TrackManager(edgetrack.Tracker, (), acquire.Motion()), mottled(0, 1200, 240, 12)
+    for step in range(100):
+        manager.update(Capture(world[:, 8 * step :][:, :320], step / 10))
+    assert [record.message.rpartition(", ")[2] for record in caplog.records] == ["and it needs a still camera"]

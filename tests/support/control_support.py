@@ -15,12 +15,20 @@ import numpy as np
 import pytest
 from app_support import PATIENCE_SECONDS, python, wait_until
 
+from edgetrack import Tracker
 from edgetrack.cli.main import main
 from edgetrack.control import access
+from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources import camera
 
 SIZE = (320, 240)
 SIDE = 40
+
+
+def idle_bridge():
+    from edgetrack.control.bridge import ControlBridge  # It needs the web extra.
+
+    return ControlBridge(TrackManager(Tracker).life_cycle, pausable=False)
 
 
 def free_tcp_port():

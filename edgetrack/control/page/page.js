@@ -3,6 +3,7 @@ import { api } from "./api.js";
 import { runAction, showFault, showNotice } from "./notices.js";
 import { cancelDrag, isDrawing, positionBox, watchGestures } from "./stage.js";
 import { redrawnId, setRedrawn, showRows, showRowsUnknown } from "./targets.js";
+import { pollVisits } from "./visits.js";
 
 const RETRY_MS = 1000;
 const OVERDUE_MS = 1000; // A picture this late prompts a request for the status,
@@ -54,12 +55,12 @@ function showFailure(error) {
   showFault(hasQuit ? "" : error.message);
 }
 
-function newBox({ id, state, box, confidence }) {
+function newBox({ id, state, box, confidence, label }) {
   const element = document.createElement("div");
   element.className = box[1] < shown.size[1] / 15 ? "box high" : "box";
   element.dataset.state = state;
-  const label = element.appendChild(document.createElement("span"));
-  label.textContent = `${id} · ${state === "lost" ? state : confidence.toFixed(2)}`;
+  const tag = element.appendChild(document.createElement("span"));
+  tag.textContent = [id, label, state === "lost" ? state : confidence.toFixed(2)].filter(Boolean).join(" · ");
   positionBox(element, box.map((pixels, index) => pixels / shown.size[index % 2]));
   return element;
 }
@@ -106,13 +107,18 @@ async function addTarget(body) {
   return answer.id;
 }
 
+const asPick = (numbers) => (numbers.length === 2 ? { point: numbers } : { box: numbers });
+const isOnBox = (pick, box) => pick.length === 2 && pick.every((at, axis) => at >= box[axis] && at <= box[axis] + box[axis + 2]);
+
 // The picture stands still during a drag, and the server keeps that frame to learn from.
 watchGestures({
   // If holding fails, so does adding, and that is reported.
   onStart: () => ({ frame: shown.frame, held: api("POST", "hold", { frame: shown.frame }).catch(() => {}) }),
-  onBox(shares, { frame, held }) {
-    const box = shares.map((share, index) => share * shown.size[index % 2]);
-    runAction(() => held.then(() => addTarget({ box, frame })));
+  onPick(shares, { frame, held }) {
+    const pixels = shares.map((share, index) => share * shown.size[index % 2]);
+    const isOnTarget = shown.targets.some(({ id, state, box }) => state === "tracking" && id !== redrawnId() && isOnBox(pixels, box));
+    if (isOnTarget) showNotice("that is a target already: to pick a part of it, drag a box");
+    else runAction(() => held.then(() => addTarget({ ...asPick(pixels), frame })));
   },
   onTooSmall: () => showNotice("that box is too small to draw at this size: zoom in first"),
 });
@@ -124,8 +130,8 @@ document.onkeydown = (event) => {
 
 $("#typed").onsubmit = (event) => {
   event.preventDefault();
-  const box = $("#typed-box").value.trim().split(/[\s,]+/).map(Number);
-  runAction(() => addTarget({ box }).then(() => event.target.reset()));
+  const numbers = $("#typed-box").value.trim().split(/[\s,]+/).map(Number);
+  runAction(() => addTarget(asPick(numbers)).then(() => event.target.reset()));
 };
 $("#pause").onclick = () =>
   runAction(async () => {
@@ -152,3 +158,4 @@ $("#file").onchange = ({ target: input }) =>
 
 setRedrawn(null);
 pollPictures();
+pollVisits();

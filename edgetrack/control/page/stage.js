@@ -1,11 +1,13 @@
-// The picture and its gestures: one pointer draws a box, and two zoom and pan. Places here are shares of the frame.
+// The picture and its gestures: one pointer taps or draws a box, and two zoom and pan. Places here are shares of the frame.
 const SHORTEST_DRAG = 6; // Screen pixels.
+const TAP_REACH = 3;
 const LARGEST_ZOOM = 12;
 const ZOOM_STEP = 2;
 // A finger's stroke is a scroll if it is this much taller than wide: the first if it ends in motion, or the second.
 const SWIPE_ASPECTS = [2.5, 5];
 const SWIPE_SPEED = 0.3; // Screen pixels a millisecond.
 const STILL_MS = 80;
+const DOUBLE_TAP_MS = 500;
 
 const stage = document.querySelector("#stage");
 const scene = document.querySelector("#scene");
@@ -13,6 +15,7 @@ const draft = document.querySelector("#draft");
 const pointers = new Map();
 const view = { zoom: 1, corner: [0, 0] }; // The corner is the picture's, in stage widths and heights.
 let drag = null;
+let tappedAt = -Infinity;
 
 export const isDrawing = () => drag !== null;
 
@@ -60,8 +63,12 @@ export function cancelDrag() {
   draft.hidden = true;
 }
 
-// `onStart` is called as a box is begun, and its answer is passed to `onBox` with the finished box.
-export function watchGestures({ onStart, onBox, onTooSmall }) {
+// `onStart` is called as a pick is begun, and its answer is passed to `onPick` with the point or the finished box.
+export function watchGestures({ onStart, onPick, onTooSmall }) {
+  function tap({ timeStamp }) {
+    if (timeStamp - tappedAt > DOUBLE_TAP_MS) onPick(drag.start, drag.begun);
+    tappedAt = timeStamp;
+  }
   stage.onpointerdown = (event) => {
     if (event.button === 2) return;
     stage.setPointerCapture(event.pointerId);
@@ -88,7 +95,8 @@ export function watchGestures({ onStart, onBox, onTooSmall }) {
     const box = draggedBox(event);
     const [width, height] = [box[2] * scene.clientWidth, box[3] * scene.clientHeight];
     if (isSwipe(event, width, height)) scrollBy({ top: drag.top - event.clientY, behavior: "smooth" });
-    else if (Math.min(width, height) >= SHORTEST_DRAG) onBox(box, drag.begun);
+    else if (Math.min(width, height) >= SHORTEST_DRAG) onPick(box, drag.begun);
+    else if (Math.max(width, height) < TAP_REACH) tap(event);
     else if (Math.min(width, height) > 0) onTooSmall();
     cancelDrag();
   };

@@ -15,7 +15,7 @@ export const redrawnId = () => redrawn;
 export function setRedrawn(id) {
   redrawn = id;
   for (const [each, row] of rows) $(".redraw", row).setAttribute("aria-pressed", each === id);
-  $("#hint").textContent = id ? `Drag the new box for target ${id}.` : "Drag a box around something to follow it.";
+  $("#hint").textContent = id ? `Tap or drag anew for target ${id}.` : "Tap something to follow it, or drag a box around it.";
 }
 
 export function showRows({ targets, paused }) {
@@ -25,12 +25,13 @@ export function showRows({ targets, paused }) {
     rows.delete(id);
     if (id === redrawn) setRedrawn(null);
   }
-  for (const { id, state, box, confidence } of targets) {
+  for (const { id, state, box, confidence, label } of targets) {
     if (dropped.has(id)) continue;
     const row = rows.get(id) ?? newRow(id);
     const isWaiting = paused && state === "lost";
     describe(row, state, isWaiting ? "not found yet" : `${state} ${confidence.toFixed(2)}`);
-    $(".place", row).textContent = isWaiting ? "the clip is paused" : box.map(Math.round).join(", ");
+    $(".place", row).textContent = isWaiting ? "the clip is paused" : (label ?? box.map(Math.round).join(", "));
+    $(".place", row).classList.toggle("labelled", Boolean(label));
   }
 }
 

@@ -22,6 +22,9 @@ _METHOD_TABLE = {
 }
 METHODS = tuple(_METHOD_TABLE)
 
+AGREES, DISPUTES, OVERRULES = 1, 2, 3
+"""What a detection says of the track, as in cython_src/common/motion.pxd."""
+
 Step: TypeAlias = tuple[Box, bool, float, tuple[float, float]]
 """The box, whether the target is lost, the confidence and the velocity."""
 
@@ -35,6 +38,9 @@ class Engine(Protocol):
     def start(self, frame: Frame, box: Box) -> None: ...
 
     def step(self, frame: Frame, microseconds: int) -> Step: ...
+
+    def correct(self, box: Box, verdict: int) -> None:
+        """A detection puts the target in this box. The next step acts on it."""
 
     def keyframe_pixels(self) -> list[Keyframe]:
         """Pictures of the target, oldest first."""

@@ -46,6 +46,9 @@ class Handover:
                 self.start(frame, box)
         return step
 
+    def correct(self, box: Box, verdict: int) -> None:
+        self._current.correct(box, verdict)
+
     def keyframe_pixels(self) -> list[Keyframe]:
         """The finder's keyframes give way to the successor's, except the first, which shows what the user chose."""
         own = self._current.keyframe_pixels()
