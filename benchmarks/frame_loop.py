@@ -16,15 +16,20 @@ from pathlib import Path
 
 import numpy as np
 from memory import megabytes
+from pymavlink.dialects.v20 import common as mavlink
 
 import edgetrack
 from edgetrack.commands import Command
 from edgetrack.control.bridge import ControlBridge
+from edgetrack.control.command_queue import CommandQueue
+from edgetrack.control.mavlink.node import MavlinkNode
 from edgetrack.control.server import Server
 from edgetrack.evaluation.markdown import table
 from edgetrack.media.capture import Capture
 from edgetrack.outputs.csv_file import CsvOutput
 from edgetrack.outputs.encoding_thread import EncodingThread
+from edgetrack.outputs.event_folder import EventFolder
+from edgetrack.outputs.events import EventOutput
 from edgetrack.outputs.status import SystemdStatus
 from edgetrack.outputs.udp import UdpOutput
 from edgetrack.outputs.video_file import VideoFile
@@ -83,7 +88,7 @@ def manager_for(source):
     return TrackManager(edgetrack.Tracker, [Command("add", box=source.demo.box)])
 
 
-def service_loop(source, csv, folder, stack, ages=None, bridge=None, video=None, manager=None):
+def service_loop(source, csv, folder, stack, ages=None, bridge=None, extra=None, manager=None):
     """A loop with every output that a service has, sending to sockets of our own that nobody reads."""
     receiver = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     receiver.bind(("127.0.0.1", 0))
@@ -98,9 +103,9 @@ def service_loop(source, csv, folder, stack, ages=None, bridge=None, video=None,
         stack.callback(output.close)
     if ages is not None:
         outputs.insert(1, ages)
-    outputs += filter(None, (video, bridge))
+    outputs += filter(None, (extra, bridge))
     manager = manager or manager_for(source)
-    return loop.Loop(source, manager, outputs, threading.Event(), live=True, service=True, remote=bridge)
+    return loop.Loop(source, manager, outputs, threading.Event(), live=True, service=True, pauser=bridge)
 
 
 def timings(folder, stack, frames):
@@ -151,7 +156,7 @@ def watching(folder, stack, frames):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         address = spare.getsockname()
     manager = manager_for(source := PacedDemo())
-    bridge, ages = ControlBridge(manager.life_cycle, pausable=False), Ages()
+    bridge, ages = ControlBridge(CommandQueue(), manager.life_cycle, pausable=False), Ages()
     server = stack.enter_context(contextlib.closing(Server(bridge, address, Path(folder))))
     watched = service_loop(source, Path(folder, "track.csv"), folder, stack, ages, bridge, manager=manager)
     processes = multiprocessing.get_context("spawn")
@@ -189,31 +194,56 @@ def watching(folder, stack, frames):
     return table(title, ["watching", "pictures", "median ms", "99th percentile ms"], rows)
 
 
-def encoding(folder, stack, frames):
+def flood(address, is_on):
+    """Well-formed messages cost the most to parse."""
+    sender = mavlink.MAVLink(None)
+    data = sender.attitude_encode(*[0] * 7).pack(sender) * 100
+    with socket.socket(type=socket.SOCK_DGRAM) as link:
+        while is_on.wait():
+            link.sendto(data, address)
+            time.sleep(0.001)
+
+
+def beside_outputs(folder, stack, frames):
     receiver = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     receiver.bind(("127.0.0.1", 0))
-    sinks = {
-        "none": None,
-        "--stream, to a receiver that reads nothing": VideoStream("udp", *receiver.getsockname(), lambda: RATE),
-        "--video": VideoFile(Path(folder, "seen.mp4"), lambda: RATE, overwrite=False, live=True),
+    with socket.socket(type=socket.SOCK_DGRAM) as spare:
+        spare.bind(("127.0.0.1", 0))
+        address = spare.getsockname()
+    processes = multiprocessing.get_context("spawn")
+    flooder = processes.Process(target=flood, args=(address, is_flooded := processes.Event()), daemon=True)
+    flooder.start()
+    stack.callback(flooder.terminate)
+
+    def encoded(sink):
+        return EncodingThread(sink, VideoPictures(lambda _: ()).copied, True, 2)
+
+    outputs = {
+        "nothing": lambda: None,
+        "--stream, to a receiver that reads nothing": lambda: encoded(
+            VideoStream("udp", *receiver.getsockname(), lambda: RATE)
+        ),
+        "--video": lambda: encoded(VideoFile(Path(folder, "seen.mp4"), lambda: RATE, overwrite=False, live=True)),
+        "--events": lambda: EventOutput(EventFolder(Path(folder, "events"), 10**8, live=True)),
+        FLOODED: lambda: MavlinkNode("udpin:{}:{}".format(*address), 1, CommandQueue(), lambda: None, True, False),
     }
-    loops, delays = {}, {name: [] for name in sinks}
-    for name, sink in sinks.items():
-        ages, place = Ages(), tempfile.mkdtemp(dir=folder)
-        video = sink and stack.enter_context(
-            contextlib.closing(EncodingThread(sink, VideoPictures(lambda _: ()).copied, True, 2))
-        )
-        loops[name] = service_loop(PacedDemo(), Path(place, "track.csv"), place, stack, ages, video=video), ages
+    delays = {name: [] for name in outputs}
     rounds = min(ROUNDS, frames // RATE)
-    for name in [*sinks] * rounds:
-        timed, ages = loops[name]
-        timed.run(timed.frames + WARM_UP_FRAMES)
-        ages.clear()
-        timed.run(timed.frames + frames // rounds)
-        delays[name] += ages
+    for name in [*outputs] * rounds:
+        with contextlib.ExitStack() as turn:
+            ages, place = Ages(), turn.enter_context(tempfile.TemporaryDirectory())
+            Path(folder, "seen.mp4").unlink(missing_ok=True)
+            if output := outputs[name]():
+                turn.callback(output.close)
+            (is_flooded.set if name == FLOODED else is_flooded.clear)()
+            timed = service_loop(PacedDemo(), Path(place, "track.csv"), place, turn, ages, extra=output)
+            timed.run(WARM_UP_FRAMES)
+            ages.clear()
+            timed.run(timed.frames + frames // rounds)
+            delays[name] += ages
     rows = [[name, *(f"{value * 1e3:.2f}" for value in np.percentile(each, [50, 99]))] for name, each in delays.items()]
-    title = f"Frame to datagram with H.264: {frames} frames each of 640x480 YUV420 at {RATE} a second"
-    return table(title, ["video", "median ms", "99th percentile ms"], rows)
+    title = f"Frame to datagram beside another output: {frames} frames each of 640x480 YUV420 at {RATE} a second"
+    return table(title, ["with", "median ms", "99th percentile ms"], rows)
 
 
 def growth(folder, stack, frames):
@@ -231,7 +261,7 @@ def growth(folder, stack, frames):
 if __name__ == "__main__":
     total = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
     paced = min(max(total // 100, RATE), WATCHED_FRAMES)
-    counts = {timings: min(total, TIMED_FRAMES), growth: total, watching: paced, encoding: paced}
+    counts = {timings: min(total, TIMED_FRAMES), growth: total, watching: paced, beside_outputs: paced}
     for measure, count in counts.items():
         with tempfile.TemporaryDirectory() as scratch, logs.to_standard_error(), contextlib.ExitStack() as exits:
             print(measure(scratch, exits, count), end="\n\n")

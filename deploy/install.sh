@@ -9,10 +9,11 @@ readonly CURRENT=$PREFIX/current
 readonly WORK=$PREFIX/work
 readonly SETTINGS=/etc/edgetrack/edgetrack.toml
 readonly UNIT=/etc/systemd/system/edgetrack.service
+readonly SERIAL_ACCESS=$UNIT.d/mavlink-serial.conf
 readonly COMMAND=/usr/local/bin/edgetrack
 readonly STATE=/var/lib/edgetrack
 # What a failed upgrade puts back.
-readonly RESTORED=("$CURRENT" "$UNIT" "$SETTINGS" "$COMMAND" "$STATE/targets")
+readonly RESTORED=("$CURRENT" "$UNIT" "$SERIAL_ACCESS" "$SETTINGS" "$COMMAND" "$STATE/targets")
 # apt's picamera2 exists only for the system's Python.
 readonly PYTHON=/usr/bin/python3
 readonly SETTLE_SECONDS=8
@@ -20,12 +21,12 @@ SOURCE=$(dirname "$(dirname "$(realpath "$0")")")
 
 wheel='' dry_run=false uninstall=false purge=false
 setting_changes=()
-release='' switching=false was_active=false was_enabled=false
+release='' mavlink='' switching=false was_active=false was_enabled=false
 
 usage() {
     cat <<EOF
 Usage: sudo deploy/install.sh [--udp HOST:PORT]... [--box BOX]... [--acquire HOW] [--web [HOST:]PORT]
-                              [--wheel FILE] [--dry-run]
+                              [--mavlink LINK] [--wheel FILE] [--dry-run]
        sudo deploy/install.sh --uninstall [--purge] [--dry-run]
 
 Installs or upgrades edgetrack as a service that starts at boot. Safe to run again.
@@ -34,6 +35,7 @@ Installs or upgrades edgetrack as a service that starts at boot. Safe to run aga
   --box BOX        what to follow: X,Y,W,H in pixels, or none; repeat for several targets
   --acquire HOW    how to choose a target when there is none: center, motion or none
   --web ADDRESS    where to serve the page: 0.0.0.0:5080 for the whole network, or none
+  --mavlink LINK   be a MAVLink camera on this link, or none; installs pymavlink, and opens a serial port to the service
   --wheel FILE     install this wheel, from scripts/build_wheels.py, instead of compiling the source
   --dry-run        print the steps and change nothing
   --uninstall      remove the service, keeping $SETTINGS and $STATE
@@ -59,11 +61,11 @@ step() {
 parse_arguments() {
     while (($#)); do
         case $1 in
-        --udp=* | --box=* | --acquire=* | --web=* | --wheel=*)
+        --udp=* | --box=* | --acquire=* | --web=* | --mavlink=* | --wheel=*)
             set -- "${1%%=*}" "${1#*=}" "${@:2}"
             continue
             ;;
-        --udp | --box | --acquire | --web | --wheel)
+        --udp | --box | --acquire | --web | --mavlink | --wheel)
             [[ -n ${2-} && $2 != --* ]] || fail "$1 needs a value; see --help"
             if [[ $1 == --wheel ]]; then wheel=$2; else setting_changes+=("$1=$2"); fi
             shift
@@ -156,6 +158,14 @@ print(f"edgetrack {edgetrack.__version__}, vector path {edgetrack.vector_path()}
 ' || fail "the tracker does not run"
 }
 
+install_pymavlink() {
+    install_packages python3-serial
+    # Only its code generator needs its dependencies.
+    TMPDIR=$WORK "$release/bin/pip" install --no-deps --only-binary :all: --no-cache-dir --disable-pip-version-check \
+        'pymavlink>=2.4.43' || fail "pip could not install pymavlink"
+    "$release/bin/python" -I -c 'import edgetrack.control.mavlink.node' || fail "pymavlink does not load"
+}
+
 prepare_settings() {
     local settings=$SETTINGS
     [[ -e $settings ]] || settings=$SOURCE/deploy/edgetrack.toml
@@ -165,6 +175,11 @@ prepare_settings() {
     elif [[ $settings != "$SETTINGS" ]]; then
         cp "$settings" $WORK/edgetrack.toml
     fi
+    mavlink=$($PYTHON -I -c '
+import sys, tomllib
+print(tomllib.loads(open(sys.argv[1], encoding="utf-8-sig").read()).get("mavlink", "none"))' "$settings" 2>/dev/null) ||
+        mavlink=none # The check below says what is wrong with the file.
+    [[ $mavlink == none ]] || install_pymavlink
     "$release/bin/edgetrack" --config "$settings" --check ||
         fail "the settings were refused: correct the options or $SETTINGS"
 }
@@ -194,6 +209,7 @@ switch_over() {
     replace $WORK/current $CURRENT
     replace $WORK/edgetrack $COMMAND
     replace "$SOURCE/deploy/edgetrack.service" $UNIT
+    if [[ $mavlink == /* ]]; then replace "$SOURCE/deploy/mavlink-serial.conf" $SERIAL_ACCESS; else rm -f $SERIAL_ACCESS; fi
     if [[ -e $WORK/edgetrack.toml ]]; then replace $WORK/edgetrack.toml $SETTINGS; fi
     systemctl daemon-reload
     systemctl --quiet enable edgetrack
@@ -272,7 +288,7 @@ EOF
 
 remove_service() {
     if [[ -e $UNIT ]]; then systemctl --quiet disable --now edgetrack; fi
-    rm -rf $UNIT $COMMAND $PREFIX
+    rm -rf $UNIT $SERIAL_ACCESS $COMMAND $PREFIX
     systemctl daemon-reload
     systemctl reset-failed edgetrack 2>/dev/null || true
 }

@@ -41,6 +41,7 @@ def main() -> None:
     parser.add_argument("--box", action="append")
     parser.add_argument("--acquire")
     parser.add_argument("--web")
+    parser.add_argument("--mavlink")
     parser.add_argument("--udp", action="append")
     changes = vars(parser.parse_args())
     file = changes.pop("file")

@@ -17,13 +17,13 @@ _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 MAX_FRAME_GAP_SECONDS = 0.3
 """Across a longer gap between the frames that a command names, the object is re-detected instead of tracked."""
 
-Origin: TypeAlias = Literal["api", "settings", "restart", "acquire", "motion", "detector", "expiry", "merge"]
+Origin: TypeAlias = Literal["api", "mavlink", "settings", "restart", "acquire", "motion", "detector", "expiry", "merge"]
 """Who gave a command. "acquire" is `--acquire center`, and the last two are the life cycle's reasons for a drop."""
 
 
 class Identity(NamedTuple):
-    origin: Literal["person", "center", "motion", "detector"] = "person"
-    """Who picked the target."""
+    origin: Literal["person", "mavlink", "center", "motion", "detector"] = "person"
+    """Who picked the target. "mavlink" is a person at a ground station."""
     label: str | None = None
 
     @property
@@ -54,7 +54,7 @@ class Command(NamedTuple):
     @property
     def identity(self) -> Identity:
         """That of the target which this starts."""
-        if self.origin == "motion" or self.origin == "detector":
+        if self.origin in ("mavlink", "motion", "detector"):
             return Identity(self.origin, self.label)
         return Identity("center" if self.origin == "acquire" else "person", self.label)
 

@@ -1,36 +1,33 @@
-"""Keep the target in the middle with a Pimoroni Pan-Tilt HAT: python pan_tilt.py [PORT [HOST]]
+"""Keep the target in the middle with two hobby servos on a Pi's pins: python pan_tilt.py [PORT [HOST]]
 
 Keep receiver.py beside it. Of several targets it follows the first, and waits for that one while it is lost.
-If the head turns away from the target, change the sign of that axis's gain.
+No physical head has run this. Check each servo's direction and travel before you fit the camera.
 """
 
 import sys
+import time
 
-import pantilthat
+from gpiozero import AngularServo
 from receiver import reports
 
-# Degrees a second while the target is at the edge of the picture.
-PAN_GAIN, TILT_GAIN = -120.0, 90.0
-LONGEST_STEP_SECONDS = 0.1
+from edgetrack.pointing import PanTiltController, bearing
 
+PAN_PIN, TILT_PIN = 12, 13
+# Pulses of 0.5 to 2.5 ms turn most servos by 180 degrees. Swap a servo's two angles if it turns the wrong way.
+PULSES = {"min_pulse_width": 0.0005, "max_pulse_width": 0.0025}
+pan_servo = AngularServo(PAN_PIN, min_angle=90, max_angle=-90, **PULSES)
+tilt_servo = AngularServo(TILT_PIN, min_angle=-90, max_angle=90, **PULSES)
+controller = PanTiltController(pan_limits=(-80, 80), tilt_limits=(-45, 60))  # Add home_after=10 to go home.
 
-def within_reach(angle):
-    return min(max(angle, -90.0), 90.0)
-
-
-pan = tilt = 0.0
-pantilthat.pan(pan)
-pantilthat.tilt(tilt)
-last_time = None
+followed = None
 for report in reports(*sys.argv[1:]):
-    if report is None or report["state"] != "tracking":
-        last_time = None  # Hold still: a lost target's box is only its last estimate.
-        continue
-    if last_time is not None:
-        seconds = min(max(report["time"] - last_time, 0.0), LONGEST_STEP_SECONDS)
-        across, down = report["targets"][0]["offset"]
-        pan = within_reach(pan + PAN_GAIN * across * seconds)
-        tilt = within_reach(tilt + TILT_GAIN * down * seconds)
-        pantilthat.pan(pan)
-        pantilthat.tilt(tilt)
-    last_time = report["time"]
+    now = time.monotonic()
+    if report and report["state"] == "tracking":
+        if "focal" not in report:
+            sys.exit("edgetrack does not know this camera's lens: give it --fov DEGREES")
+        target = report["targets"][0]
+        if target["id"] != followed:
+            followed = target["id"]
+            controller.forget()
+        controller.observe(bearing(target["box"], report["size"], report["focal"]), now - report["latency"])
+    pan_servo.angle, tilt_servo.angle = controller.command(now)

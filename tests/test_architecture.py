@@ -15,7 +15,7 @@ PACKAGE = Path(edgetrack.__file__).parent
 LAYERS = [
     {"tracking"},
     {"__init__", "system"},
-    {"commands", "media", "acquire"},
+    {"commands", "media", "acquire", "pointing"},
     {"sources", "outputs", "targets"},
     {"recording", "control"},
     {"pipeline"},

@@ -25,7 +25,7 @@ def box_around(frame: Frame, point: Iterable[float], weights: Path = WEIGHTS) ->
     size = np.array(frame_size(frame))
     point = checked_point(point, frame_size(frame))
     radius = log_polar.innermost_radius(frame)
-    outputs = _network(log_polar.channels_of(*log_polar.sample(frame, point, radius)), weights)
+    outputs = _network(log_polar.channels_of(*log_polar.sample(frame, point, (radius, radius))), weights)
     # Take the ring with the best expected overlap, which the likeliest may not have.
     overlaps = np.exp(-2 * RING_STEP * abs(np.arange(RINGS) - np.arange(RINGS)[:, None]))
     chances = np.exp(outputs[:, 0] - outputs[:, 0].max())

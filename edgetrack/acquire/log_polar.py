@@ -22,10 +22,10 @@ def innermost_radius(frame: Frame) -> float:
     return INNERMOST * math.sqrt(math.prod(frame_size(frame)))
 
 
-def sample(frame: Frame, point: Point, radius: float) -> tuple[np.ndarray, np.ndarray]:
-    """(ray, ring, sample, YUV) with chroma about zero, and whether each sample is in the frame."""
+def sample(frame: Frame, point: Point, radii: Point) -> tuple[np.ndarray, np.ndarray]:
+    """(ray, ring, sample, YUV) with chroma about zero, and which are in the frame. `radii` are the first ring's."""
     width, height = frame_size(frame)
-    x, y = (np.floor(start + radius * offsets).astype(int) for start, offsets in zip(point, _offsets(), strict=True))
+    x, y = (np.floor(point[axis] + radii[axis] * _offsets()[axis]).astype(int) for axis in range(2))
     inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
     x, y = x.clip(0, width - 1), y.clip(0, height - 1)
     if isinstance(frame, YUV420):

@@ -25,8 +25,8 @@ def combine(flags: dict[str, object], file: Path | None) -> Settings:
     given = {key: read_setting(key, value, flag(key)) for key, value in flags.items()}
     stored = read_file(file) if file else {}
     if _sources(given):
-        # The size and rate of the file's camera say nothing of a clip.
-        replaced = SOURCES if _sources(stored) in ([], _sources(given)) else (*SOURCES, "size", "rate")
+        # The size, rate and lens of the file's camera say nothing of a clip.
+        replaced = SOURCES if _sources(stored) in ([], _sources(given)) else (*SOURCES, "size", "rate", "fov")
         stored = {key: value for key, value in stored.items() if key not in replaced}
     if given.keys() & PICK_KEYS:
         stored = {key: value for key, value in stored.items() if key not in PICK_KEYS}

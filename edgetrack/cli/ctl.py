@@ -135,5 +135,6 @@ def _described(status: dict[str, Any]) -> str:
     for target in targets:
         box = ",".join(f"{number:.0f}" for number in target["box"])
         line = f"{target['id']:3}  {target['state']:8}  box {box:16}  confidence {target['confidence']:.2f}"
+        line += "  bearing {:+.1f},{:+.1f}".format(*target["bearing"]) if target.get("bearing") else ""
         lines.append(f"{line}  {target['label']}" if target.get("label") else line)
     return "\n".join(lines)

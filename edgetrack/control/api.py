@@ -9,7 +9,6 @@ import hmac
 import json
 import re
 import threading
-import time
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from importlib import resources
@@ -21,13 +20,15 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from edgetrack.commands import IDS, Command, CommandError, UnknownTargetError
 from edgetrack.control import bodies
 from edgetrack.control.access import view_token
-from edgetrack.control.bridge import ControlBridge, Outcome, UnavailableError
+from edgetrack.control.bridge import ControlBridge, Outcome
+from edgetrack.control.command_queue import UnavailableError
 from edgetrack.control.mjpeg import CONTENT_TYPE, MjpegStream
 from edgetrack.control.pictures import Picture
+from edgetrack.control.rate_limiter import RateLimiter
 from edgetrack.tracking.target import MAX_FILE_BYTES, Target
 
 MAX_VIEWERS, MAX_STREAMS = 4, 4
-READS_A_SECOND, CHANGES_A_SECOND, DETECTIONS_A_SECOND, BURST_SECONDS = 100, 10, 60, 3
+READS_A_SECOND, CHANGES_A_SECOND, DETECTIONS_A_SECOND = 100, 10, 60
 _DETECTIONS_PATH = "/api/detections"
 _WATCH_PATHS = ("/stream.mjpg", "/still.jpg")
 _JSON, _BYTES = "application/json", "application/octet-stream"
@@ -57,21 +58,6 @@ class Request(NamedTuple):
     kind: str
     body: bytes
     query: dict[str, str]
-
-
-class RateLimiter:
-    """A token bucket: `rate` requests a second, in bursts of up to BURST_SECONDS' worth."""
-
-    def __init__(self, rate: int) -> None:
-        self.rate, self._spent_until, self._lock = rate, 0.0, threading.Lock()
-
-    def allow(self) -> bool:
-        with self._lock:
-            now = time.monotonic()
-            if self._spent_until - now >= BURST_SECONDS:
-                return False
-            self._spent_until = max(self._spent_until, now) + 1 / self.rate
-            return True
 
 
 class Api:

@@ -4,40 +4,27 @@ import collections
 import math
 import statistics
 import time
-from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 from edgetrack.commands import MAX_FRAME_GAP_SECONDS, Command, CommandError
+from edgetrack.control.command_queue import Answer, CommandQueue, Job, Targets, UnavailableError, fail
 from edgetrack.control.kept_frames import KeptFrames
 from edgetrack.control.pictures import Picture
 from edgetrack.media.capture import Capture
 from edgetrack.outputs import wire
 from edgetrack.outputs.base import Report
 from edgetrack.outputs.event_folder import EventFolder
+from edgetrack.pointing import bearing
 from edgetrack.targets.life_cycle import LifeCycle
 from edgetrack.tracking.boxes import corners_warning
 from edgetrack.tracking.frames import frame_size
 from edgetrack.tracking.target import Target
-from edgetrack.tracking.tracker import Tracker
 
 TIMEOUT_SECONDS = 8.0
 PICTURE_SECONDS = 0.06
 """The least time between pictures: every second frame of a camera at 30 a second."""
 _TIMED_FRAMES, _STAMPED_FRAMES = 30, 256
-
-_Result = TypeVar("_Result")
-
-
-class Targets(Protocol):
-    """What the bridge needs of the loop's track manager."""
-
-    def apply(self, command: Command, capture: Capture | None, earlier: Sequence[Capture] = ()) -> int | None: ...
-
-    def tracker(self, number: int) -> Tracker: ...
-
-
-_Job: TypeAlias = Callable[[Targets, Capture | None], Any]
 
 
 class _Stamp(NamedTuple):
@@ -51,38 +38,29 @@ class Outcome(NamedTuple):
     warning: str | None
 
 
-class UnavailableError(Exception):
-    """There is no frame to be had just now."""
-
-
 class ControlBridge:
-    """Both the loop's `RemoteControl` and one of its outputs.
+    """Both the loop's `Pauser` and one of its outputs.
 
-    The loop's thread calls `run_pending`, `send`, `show_paused` and `close`. The server's threads call the rest.
+    The loop's thread calls `send`, `show_paused` and `close`. The server's threads call the rest.
     """
 
     def __init__(
-        self, life_cycle: LifeCycle, pausable: bool, paused: bool = False, events: EventFolder | None = None
+        self,
+        commands: CommandQueue,
+        life_cycle: LifeCycle,
+        pausable: bool,
+        paused: bool = False,
+        events: EventFolder | None = None,
     ) -> None:
         self._life_cycle, self.pausable, self.paused, self.events = life_cycle, pausable, paused, events
         self._stamps: collections.deque[_Stamp] = collections.deque(maxlen=_STAMPED_FRAMES)
         self.ended = self.has_had_page = self.is_closed = False
-        self._jobs: collections.deque[tuple[_Job, Future[Any]]] = collections.deque()
+        self._commands = commands
         self._latest: Report | None = None
         self._timings: collections.deque[tuple[float, float]] = collections.deque(maxlen=_TIMED_FRAMES)
         self._picture_requests: collections.deque[Future[Picture]] = collections.deque()
         self._last_picture_time = -math.inf
         self._kept = KeptFrames()
-
-    def run_pending(self, targets: Targets, capture: Capture | None) -> None:
-        for _ in range(len(self._jobs)):
-            job, future = self._jobs.popleft()
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(job(targets, capture))
-                except ValueError as error:
-                    # A new error, as the traceback of this one would keep the camera's buffer.
-                    future.set_exception((type(error) if isinstance(error, CommandError) else ValueError)(str(error)))
 
     def send(self, report: Report) -> None:
         now = time.monotonic()
@@ -99,10 +77,9 @@ class ControlBridge:
 
     def close(self) -> None:
         self.is_closed = True
-        while self._jobs:
-            _fail(self._jobs.popleft()[1], "edgetrack is stopping")
+        self._commands.close()
         while self._picture_requests:
-            _fail(self._picture_requests.popleft(), "edgetrack is stopping")
+            fail(self._picture_requests.popleft(), "edgetrack is stopping")
 
     @property
     def frame_size(self) -> tuple[int, int]:
@@ -119,11 +96,12 @@ class ControlBridge:
             "frame": report.frame,
             "size": report.size,
             "time": round(report.time, 6),
+            "focal": report.focal and round(report.focal, 1),
             "rate": round((len(timings) - 1) / seconds, 1) if seconds else 0,
             "latency": round(statistics.median(latency for _, latency in timings), 6) if timings else 0,
             "paused": self.paused if self.pausable else None,
             "ended": self.ended,
-            "targets": [each | report.identity(each["id"])._asdict() for each in wire.described_targets(report)],
+            "targets": [each | _beyond_the_wire(report, each["id"]) for each in wire.described_targets(report)],
         }
 
     def picture(self, viewer: str | None = None) -> Picture:
@@ -184,10 +162,8 @@ class ControlBridge:
             raise CommandError("only a clip or the demo can pause, and not in a service")
         self._run_on_loop(lambda *_: setattr(self, "paused", paused))
 
-    def _run_on_loop(self, job: Callable[[Targets, Capture | None], _Result]) -> _Result:
-        future: Future[_Result] = Future()
-        self._jobs.append((job, future))
-        return _wait_for(future)
+    def _run_on_loop(self, job: Job[Answer]) -> Answer:
+        return _wait_for(self._commands.submit(job))
 
     def _publish(self, report: Report, now: float) -> None:
         if report.capture and not (self._stamps and self._stamps[-1].frame == report.frame):
@@ -195,7 +171,7 @@ class ControlBridge:
         self._latest = report._replace(capture=None)
         if report.capture is None:
             while self._picture_requests:
-                _fail(self._picture_requests.popleft(), "the camera is down")
+                fail(self._picture_requests.popleft(), "the camera is down")
             return
         is_viewed = self._picture_requests and now - self._last_picture_time >= PICTURE_SECONDS
         is_catch_up = self._kept.wants_for_catch_up(report.capture.time, now)
@@ -212,15 +188,16 @@ class ControlBridge:
                     future.set_result(picture)
 
 
-def _wait_for(future: "Future[_Result]") -> _Result:
+def _beyond_the_wire(report: Report, number: int) -> dict[str, Any]:
+    """What a datagram has no room for."""
+    angles = report.focal and bearing(report.targets[number].box, report.size, report.focal)
+    return report.identity(number)._asdict() | {"bearing": angles and [round(angle, 3) for angle in angles]}
+
+
+def _wait_for(future: "Future[Answer]") -> Answer:
     try:
         return future.result(TIMEOUT_SECONDS)
     except TimeoutError:
         if future.cancel():  # So a command that is reported as failed never runs later.
             raise UnavailableError(f"no frame came for {TIMEOUT_SECONDS:.0f} seconds") from None
         return future.result()
-
-
-def _fail(future: "Future[Any]", reason: str) -> None:
-    if future.set_running_or_notify_cancel():
-        future.set_exception(UnavailableError(reason))

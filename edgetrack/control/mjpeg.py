@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Iterator
 
-from edgetrack.control.bridge import ControlBridge, UnavailableError
+from edgetrack.control.bridge import ControlBridge
+from edgetrack.control.command_queue import UnavailableError
 from edgetrack.control.pictures import blank_view
 
 CONTENT_TYPE = "multipart/x-mixed-replace; boundary=frame"

@@ -31,6 +31,8 @@ class Report(NamedTuple):
     capture: Capture | None = None
     """What the trackers were given. It is lent for the call to `send` alone: to keep it, copy it."""
     identities: Mapping[int, Identity] = MappingProxyType({})
+    focal: float | None = None
+    """The focal length in the frame's pixels, if it is known."""
 
     def identity(self, number: int) -> Identity:
         return self.identities.get(number, Identity())

@@ -18,7 +18,7 @@ STATES: tuple[State, ...] = ("no_target", "tracking", "lost", "camera_down")
 
 # Every field is a number or a fixed word, and a template is several times faster than json.dumps.
 _JSON = (
-    b'{"version":%d,"run":%d,"seq":%d,"frame":%d,"state":"%b","size":[%d,%d],'
+    b'{"version":%d,"run":%d,"seq":%d,"frame":%d,"state":"%b","size":[%d,%d],%b'
     b'"time":%.6f,"unix_time":%.3f,"latency":%.6f,"targets":[%b]}\n'
 )
 _JSON_TARGET = (
@@ -28,8 +28,8 @@ _JSON_TARGET = (
 
 def encode_json(report: Report, run: int, seq: int, latency: float) -> bytes:
     state, frame, size, seconds = report[:4]
-    targets = _json_targets(report)
-    return _JSON % (VERSION, run, seq, frame, state.encode(), *size, seconds, time.time() - latency, latency, targets)
+    focal, times = b'"focal":%.1f,' % report.focal if report.focal else b"", (seconds, time.time() - latency, latency)
+    return _JSON % (VERSION, run, seq, frame, state.encode(), *size, focal, *times, _json_targets(report))
 
 
 def described_targets(report: Report) -> Any:

@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 from edgetrack.commands import Command
 from edgetrack.media.capture import Capture
@@ -13,19 +13,17 @@ from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.base import CameraDownError, FramePendingError, Source
 from edgetrack.tracking.frames import frame_size
 
+if TYPE_CHECKING:
+    from edgetrack.control.command_queue import CommandQueue
+
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 0.5
 GIVE_UP_SECONDS = 60.0
 
 
-class RemoteControl(Protocol):
-    """The queue of commands from other threads, which the loop runs between frames."""
-
+class Pauser(Protocol):
     paused: bool
-
-    def run_pending(self, targets: TrackManager, capture: Capture | None) -> None:
-        """Run the queued commands. `capture` is None while the camera is down."""
 
     def show_paused(self, report: Report) -> None:
         """Show a paused frame, and return within a moment."""
@@ -37,6 +35,7 @@ class Loop:
     A `live` source stamps its frames on the monotonic clock. Any other runs flat out, or with `realtime`
     at the pace of its own stamps. A `service` waits for a camera that is missing at the start.
     Reports count frames from `first_frame`, and a source that is not live has its time 0 at the stamp `origin`.
+    `focal` gives the focal length, if it is known, for frames of some width.
     """
 
     def __init__(
@@ -49,13 +48,15 @@ class Loop:
         live: bool = False,
         realtime: bool = False,
         service: bool = False,
-        remote: RemoteControl | None = None,
+        commands: "CommandQueue | None" = None,
+        pauser: Pauser | None = None,
+        focal: Callable[[int], float | None] = lambda _: None,
         first_frame: int = 0,
         origin: float = 0.0,
     ) -> None:
         self._source, self._manager, self._outputs, self._stop = source, manager, outputs, stop
         self._live, self._realtime, self._service = live, realtime and not live, service
-        self._remote, self._first_frame = remote, first_frame
+        self._commands, self._pauser, self._first_frame, self._focal = commands, pauser, first_frame, focal
         self._origin = None if live else origin
         self._clock_offset: float | None = None  # With `realtime`: monotonic time minus frame time, in seconds.
         self._down_since: float | None = None
@@ -83,15 +84,15 @@ class Loop:
 
     def stay_on_last_frame(self) -> None:
         """After a clip has ended, go on serving commands and pictures until the pause is lifted or `stop` is set."""
-        remote, capture = self._remote, self._last
-        while remote and capture and remote.paused and not self._stop.is_set():
-            remote.show_paused(
+        pauser, capture = self._pauser, self._last
+        while pauser and capture and pauser.paused and not self._stop.is_set():
+            pauser.show_paused(
                 self._report(capture, time.monotonic())._replace(frame=self._first_frame + self.frames - 1)
             )
-            remote.run_pending(self._manager, capture)
+            self._run_commands(capture)
 
     def _process(self, capture: Capture) -> None:
-        manager, remote = self._manager, self._remote
+        manager, pauser = self._manager, self._pauser
         if self._realtime:
             if self._clock_offset is None:
                 self._clock_offset = time.monotonic() - capture.time
@@ -103,12 +104,12 @@ class Loop:
             self.tracker_seconds += time.monotonic() - began
             self.tracker_steps += steps
         self._size = frame_size(capture.frame)
-        if remote:
-            remote.run_pending(manager, capture)
+        self._run_commands(capture)
+        if pauser:
             # A paused frame is reported only when play goes on, so that it includes the boxes drawn on it.
-            while remote.paused and not self._stop.is_set():
-                remote.show_paused(self._report(capture, began))
-                remote.run_pending(manager, capture)
+            while pauser.paused and not self._stop.is_set():
+                pauser.show_paused(self._report(capture, began))
+                self._run_commands(capture)
                 began = time.monotonic()
                 self._clock_offset = began - capture.time
         report = self._report(capture, began, manager.take_applied())
@@ -119,12 +120,16 @@ class Loop:
             log.info("the camera is back after %.0f seconds", began - self._down_since)
             self._down_since = None
 
+    def _run_commands(self, capture: Capture | None) -> None:
+        if self._commands:
+            self._commands.run_pending(self._manager, capture)
+
     def _report(self, capture: Capture, began: float, commands: tuple[Command, ...] = ()) -> Report:
         results = self._manager.results
         state: State = next(iter(results.values())).state if results else "no_target"
         seconds, captured = self._since_origin(capture.time), capture.time if self._live else began
-        frame, identities = self._first_frame + self.frames, self._manager.identities
-        return Report(state, frame, self._size, seconds, captured, results, commands, capture, identities)
+        frame, identities, focal = self._first_frame + self.frames, self._manager.identities, self._focal(self._size[0])
+        return Report(state, frame, self._size, seconds, captured, results, commands, capture, identities, focal)
 
     def _handle_camera_down(self, error: CameraDownError) -> None:
         if not (self.frames or self._service):
@@ -133,8 +138,7 @@ class Loop:
         if self._down_since is None:
             log.warning("camera down, retrying: %s", str(error))
             self._down_since = now
-        if self._remote:
-            self._remote.run_pending(self._manager, None)
+        self._run_commands(None)
         frame, commands = max(self.frames - 1, 0), self._manager.take_applied()
         self._send(Report("camera_down", frame, self._size, self._since_origin(now), now, {}, commands))
         if self._service and now - self._down_since >= GIVE_UP_SECONDS:

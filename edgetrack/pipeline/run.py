@@ -11,7 +11,7 @@ from edgetrack.pipeline import wiring
 from edgetrack.pipeline.loop import Loop
 from edgetrack.pipeline.monitors import DemoScore
 from edgetrack.pipeline.path_check import check_paths
-from edgetrack.pipeline.run_outputs import RunOutputs
+from edgetrack.pipeline.run_outputs import RunOutputs, check_mavlink
 from edgetrack.pipeline.settings import Settings, SettingsError
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.camera import Camera
@@ -41,6 +41,8 @@ class RunSummary(NamedTuple):
 def check(settings: Settings) -> list[str]:
     """Refuse settings whose files or boxes cannot work, and return any warnings. No source or output is opened."""
     wiring.initial_commands(settings)
+    if settings.mavlink:
+        check_mavlink(settings.mavlink)
     check_paths(settings, wiring.state_directory(settings))
     return _check_picks(settings, settings.camera_options()["size"]) if settings.camera is not None else []
 

@@ -1,6 +1,7 @@
 """Build the outputs that the settings ask for."""
 
 import contextlib
+import importlib.util
 import logging
 import sys
 from collections.abc import Callable, Iterator
@@ -24,6 +25,7 @@ from edgetrack.tracking.frames import Box
 
 if TYPE_CHECKING:
     from edgetrack.control.bridge import ControlBridge
+    from edgetrack.control.command_queue import CommandQueue
     from edgetrack.outputs.event_folder import EventFolder
     from edgetrack.recording.writer import Recorder
 
@@ -42,6 +44,7 @@ class RunOutputs(contextlib.ExitStack):
         self._notify_socket = notify_socket
         self.in_order: list[Output] = []
         self._results = self.enter_context(contextlib.ExitStack())
+        self.commands: CommandQueue | None = None
         self.bridge: ControlBridge | None = None
         self.recorder: Recorder | None = None
         self.demo_score: DemoScore | None = None
@@ -135,7 +138,7 @@ class RunOutputs(contextlib.ExitStack):
                 f"run `{sys.executable} -m pip install waitress simplejpeg`, "
                 "or on a Pi `sudo apt install python3-waitress python3-simplejpeg`",
             ) from None
-        bridge = ControlBridge(manager.life_cycle, pausable, paused, self._events)
+        bridge = ControlBridge(self._command_queue(), manager.life_cycle, pausable, paused, self._events)
         self.callback(Server(bridge, address, folder or access.user_folder(), bool(self._notify_socket)).close)
         if paused:
             log.info("paused at the first frame: draw a box on the page, then press Play")
@@ -143,6 +146,22 @@ class RunOutputs(contextlib.ExitStack):
         self.in_order.append(bridge)
         self.bridge = bridge
         return bridge
+
+    def add_mavlink(self, address: str, settings: Settings, rate: Callable[[], float]) -> None:
+        from edgetrack.control.mavlink.descriptions import Video
+        from edgetrack.control.mavlink.node import MavlinkNode
+
+        def video() -> Video | None:
+            return settings.stream and Video(settings.stream[0], settings.stream[2], settings.video_size, rate())
+
+        commands, service = self._command_queue(), bool(self._notify_socket)
+        self.add(MavlinkNode(address, settings.mavlink_system, commands, video, settings.gimbal, keep_trying=service))
+
+    def _command_queue(self) -> "CommandQueue":
+        from edgetrack.control.command_queue import CommandQueue
+
+        self.commands = self.commands or CommandQueue()
+        return self.commands
 
     @contextlib.contextmanager
     def _optional_in_a_service(self) -> Iterator[None]:
@@ -153,6 +172,12 @@ class RunOutputs(contextlib.ExitStack):
             if not self._notify_socket:
                 raise
             log.warning("%s; tracking goes on without it", str(error))
+
+
+def check_mavlink(address: str) -> None:
+    if not all(map(importlib.util.find_spec, ["pymavlink", *["serial"] * address.startswith("/")])):
+        hint = f"run `{sys.executable} -m pip install pymavlink pyserial`, or on a Pi, the installer with --mavlink"
+        raise ControlError("--mavlink needs pymavlink, and pyserial for a serial port", hint)
 
 
 def _progress_bar(frames: int | None) -> Output:

@@ -10,6 +10,7 @@ from edgetrack.commands import MAX_TARGETS
 from edgetrack.media.video_buffer import has_hardware_encoder
 from edgetrack.outputs.wire import ENCODERS
 from edgetrack.pipeline import values
+from edgetrack.pointing.optics import FIELDS_OF_VIEW
 from edgetrack.sources import camera_setup, footage
 from edgetrack.sources.base import SourceError
 from edgetrack.system.errors import EdgetrackError
@@ -57,6 +58,9 @@ class Settings:
     rate: float | None = _setting(
         "source", None, values.real(*footage.RATES), "FPS",
         "frames a second of a camera (default 30), or in place of a file's own times")
+    fov: float | None = _setting(
+        "source", None, values.or_word("auto", None, values.real(*FIELDS_OF_VIEW)), "DEGREES",
+        "the frame's field of view from left to right, for angles (default auto: known for a Pi camera's own lens)")
 
     start: int = _setting(
         "replay", 0, values.whole(*footage.FRAME_NUMBERS), "N",
@@ -126,6 +130,14 @@ class Settings:
     web: tuple[str, int] | None = _setting(
         "control", None, values.or_word("none", None, values.web_address), "[HOST:]PORT",
         "serve the page and the API that choose targets; to this machine alone, unless HOST is given, as 0.0.0.0")
+    mavlink: str | None = _setting(
+        "control", None, values.or_word("none", None, values.mavlink_address), "CONNECTION",
+        "be a MAVLink tracking camera on this link, such as udpout:127.0.0.1:14550 or /dev/serial0,921600")
+    mavlink_system: int | None = _setting(
+        "control", None, values.or_word("auto", None, values.whole(1, 255)), "ID",
+        "the vehicle's system id (default auto: that of the first autopilot heard, and 1 until then)")
+    gimbal: bool = _setting(
+        "control", False, values.switch, None, "steer the vehicle's gimbal to centre the target")
     state_directory: Path | None = _setting(
         "control", None, values.path, "FOLDER",
         "keep the page's token here, and a camera's targets for the next start (default: systemd's STATE_DIRECTORY)")
@@ -188,6 +200,11 @@ def check_together(settings: Settings) -> None:
         raise SettingsError(error.problem, error.hint) from None
     if settings.camera is not None and settings.rate:
         checked("a camera's rate", values.real(*camera_setup.RATES), settings.rate)
+    for key in ("gimbal", "mavlink_system"):
+        if key in settings.flags and getattr(settings, key) and not settings.mavlink:
+            raise SettingsError(f"{flag(key)} needs --mavlink CONNECTION")
+    if settings.gimbal and settings.mavlink and settings.camera is None and not settings.fov:
+        raise SettingsError("--gimbal needs --fov DEGREES, as only a Pi camera's lens is known")
     has_video = settings.video or settings.stream
     if "video_size" in settings.flags and settings.video_size and not (has_video and settings.camera is not None):
         raise SettingsError("--video-size needs --camera, and --video FILE or --stream URL")

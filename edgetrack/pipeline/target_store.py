@@ -25,7 +25,12 @@ FOLDER_NAME = "targets"
 _INDEX_NAME = "index.json"
 _VERSION = 1
 _MAX_INDEX_BYTES = 2**16
-_RESUMED_AS: dict[object, commands.Origin] = {"center": "acquire", "motion": "motion", "detector": "detector"}
+_RESUMED_AS: dict[object, commands.Origin] = {
+    "center": "acquire",
+    "mavlink": "mavlink",
+    "motion": "motion",
+    "detector": "detector",
+}
 
 
 class Origin(NamedTuple):

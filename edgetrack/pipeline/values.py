@@ -208,6 +208,21 @@ def stream_address(value: object) -> tuple[str, str, int]:
     return scheme.lower(), *address(rest)
 
 
+def mavlink_address(value: object) -> str:
+    """Only those of pymavlink's spellings that are links. It would also read a log, or run a program."""
+    text = str(value).strip()
+    if serial := re.fullmatch(r"(/[^,:\s]+)(,[1-9][0-9]{2,6})?", text):
+        if os.path.isfile(serial[1]) or re.search(r"\.(bin|px4log|log)$", serial[1], re.IGNORECASE):
+            _refuse("a serial port and not a file", value)
+        return text
+    network = re.fullmatch(r"(?:(udpin|udpout|udpbcast|udp|tcpin|tcp):)?([^:]+):([0-9]{1,5})", text)
+    if not (network and _is_name_or_ipv4(network[2]) and PORTS.includes(int(network[3]))):
+        _refuse(
+            "a link such as udpout:127.0.0.1:14550, udpin:0.0.0.0:14555, tcp:HOST:5760 or /dev/serial0,921600", value
+        )
+    return f"{network[1] or 'udp'}:{network[2]}:{network[3]}"
+
+
 def _is_name_or_ipv4(host: str) -> bool:
     labels = host.removesuffix(".").split(".")
     if all(label.isdecimal() for label in labels):  # The resolver would read 192.168.20 as 192.168.0.20.

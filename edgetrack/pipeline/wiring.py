@@ -18,6 +18,7 @@ from edgetrack.pipeline.settings import PICK_KEYS, TRACKER_KEYS, Settings, Setti
 from edgetrack.pipeline.target_saver import TargetSaver
 from edgetrack.pipeline.target_store import Origin, TargetStore
 from edgetrack.pipeline.track_manager import TrackManager
+from edgetrack.pointing import focal_length
 from edgetrack.sources.camera import Camera
 from edgetrack.sources.demo import Demo
 from edgetrack.sources.stream import Stream
@@ -39,7 +40,7 @@ def open_source(settings: Settings) -> "Camera | Stream | Replay | Demo":
 
         options = {key: getattr(settings, key) for key in ("start", "end", "rate", "size", "stride")}
         return open_replay(settings.replay, **options)
-    frames = settings.frames or (sys.maxsize if settings.web else None)
+    frames = settings.frames or (sys.maxsize if settings.web or settings.mavlink else None)
     return Demo(frames=frames) if frames else Demo()
 
 
@@ -59,6 +60,8 @@ def build_loop(
     new_tracker = functools.partial(Tracker, settings.method, settings.preset, settings.components, settings.seed)
 
     outputs.add_results(settings, live)
+    if settings.mavlink:
+        outputs.add_mavlink(settings.mavlink, settings, lambda: source.rate)
     if settings.record:
         outputs.add_recorder(settings.record, settings, live)
     length = clip.frames if clip else None
@@ -92,7 +95,7 @@ def build_loop(
     if settings.web:
         pausable = not (live or service)  # A clip with nothing to follow waits for its first box.
         bridge = outputs.add_page(settings.web, folder, manager, pausable, pausable and idle)
-    elif idle:
+    elif idle and not settings.mavlink:
         outputs.add(NoTargetHint())
     loop = Loop(
         source,
@@ -100,13 +103,21 @@ def build_loop(
         outputs.in_order,
         stop,
         live=live,
-        realtime=settings.realtime or bool(bridge or settings.stream),
+        realtime=settings.realtime or bool(bridge or settings.stream or settings.mavlink),
         service=service,
-        remote=bridge,
+        commands=outputs.commands,
+        pauser=bridge,
+        focal=functools.partial(_focal, settings.fov, source if isinstance(source, Camera) else None),
         first_frame=clip.start if clip else 0,
         origin=clip.origin if clip else 0.0,
     )
     return loop, new_tracker()
+
+
+def _focal(field_of_view: float | None, camera: Camera | None, width: int) -> float | None:
+    if field_of_view:
+        return focal_length(field_of_view, width)
+    return camera.setup.focal if camera and camera.setup else None
 
 
 def _explain_flags(settings: Settings) -> None:

@@ -25,6 +25,14 @@ _BUFFERS = 4  # One lent, one waiting, two with the camera.
 _ENCODER_BUFFERS = 4  # Two waiting for the hardware encoder, and two in it.
 _FORMATS = ("YUV420", "YUYV")
 _SLOWEST_USB_PERIOD = 0.5
+# Raspberry Pi's focal length over its pixel pitch, for each module that comes with a lens.
+_FOCAL_PIXELS = {
+    "ov5647": 3600 / 1.4,
+    "imx219": 3040 / 1.12,
+    "imx708": 4740 / 1.4,
+    "imx708_wide": 2750 / 1.4,
+    "imx500": 4740 / 1.55,
+}
 
 
 def is_valid_size(sides: Sequence[float]) -> bool:
@@ -85,6 +93,8 @@ class Setup(NamedTuple):
     mode_size: tuple[int, int] | None
     view: tuple[float, float] | None
     """The share of the sensor's width and height that is in the picture."""
+    focal: float | None
+    """The focal length in the frame's pixels, if the module's lens is known."""
     steps: tuple[int, int]
     """-1 for each of x and y along which the frame must still be flipped, else 1."""
     video: tuple[tuple[int, int], int] | None
@@ -152,6 +162,7 @@ def configure(camera: Any, options: Options) -> Setup:
         rate=rate,
         mode_size=mode["size"] if mode else None,
         view=_view(mode, modes, size) if mode else None,
+        focal=_focal(model, mode, size) if mode else None,
         steps=(1 if flips.hflip == options.hflip else -1, 1 if flips.vflip == options.vflip else -1),
         video=(granted["main"]["size"], granted["main"]["stride"]) if granted["lores"] else None,
         notes=tuple(notes),
@@ -192,9 +203,19 @@ def _seen_area(mode: SensorMode) -> int:
 
 def _view(mode: SensorMode, modes: list[SensorMode], size: tuple[int, int]) -> tuple[float, float]:
     _, _, full_width, full_height = max(modes, key=_seen_area)["crop_limits"]
-    _, _, width, height = mode["crop_limits"]
-    scale = min(width / size[0], height / size[1])  # The ISP crops again, to the frame's shape.
+    scale = _sensor_pixels_per_pixel(mode, size)
     return scale * size[0] / full_width, scale * size[1] / full_height
+
+
+def _focal(model: str, mode: SensorMode, size: tuple[int, int]) -> float | None:
+    on_the_sensor = _FOCAL_PIXELS.get(model.removesuffix("_noir"))
+    return on_the_sensor and on_the_sensor / _sensor_pixels_per_pixel(mode, size)
+
+
+def _sensor_pixels_per_pixel(mode: SensorMode, size: tuple[int, int]) -> float:
+    """The ISP crops the mode's area again, to the frame's shape."""
+    _, _, width, height = mode["crop_limits"]
+    return float(min(width / size[0], height / size[1]))
 
 
 def _configure_stream(camera: Any, options: Options, mode: SensorMode | None) -> Any:

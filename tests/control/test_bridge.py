@@ -8,6 +8,7 @@ from control_support import idle_bridge, scene
 
 import edgetrack
 from edgetrack.commands import Command, CommandError
+from edgetrack.control.command_queue import CommandQueue
 from edgetrack.media.capture import Capture
 from edgetrack.pipeline.track_manager import TrackManager
 
@@ -98,8 +99,8 @@ def test_every_kind_of_frame_is_encoded(shape):
 
 def test_a_command_that_timed_out_never_runs(monkeypatch):
     monkeypatch.setattr(bridge, "TIMEOUT_SECONDS", 0.01)
-    control, applied = idle_bridge(), []
+    control, applied = idle_bridge(commands := CommandQueue()), []
     with pytest.raises(bridge.UnavailableError):
         control.command(Command("drop"))
-    control.run_pending(type("TrackManager", (), {"apply": lambda *given: applied.append(given)})(), None)
+    commands.run_pending(type("TrackManager", (), {"apply": lambda *given: applied.append(given)})(), None)
     assert not applied

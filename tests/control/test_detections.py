@@ -82,3 +82,14 @@ def test_a_point_is_enough_for_the_flag_the_api_and_ctl_and_a_label_outlives_a_r
         running.status()
         assert main(["ctl", "--state-directory", str(tmp_path)]) == 0
     assert capsys.readouterr().out.endswith("  Rex\n")
+
+
+def test_a_field_of_view_gives_the_datagram_its_focal_length_and_the_status_its_bearings(tmp_path, capsys):
+    with (
+        Receiver() as receiver,
+        serving(tmp_path, "--fov", 90, "--box", "40,60,40,40", "--udp", receiver.address) as run,
+    ):
+        assert run.status()["targets"][0]["bearing"] == pytest.approx([-32, 12], abs=0.3)
+        assert receiver.waiting()[0]["focal"] == 160
+        assert main(["ctl", "--state-directory", str(tmp_path)]) == 0
+    assert "bearing -3" in capsys.readouterr().out

@@ -319,6 +319,7 @@ def test_a_tap_picks_a_thing_once_and_its_visit_is_listed_with_its_label_as_text
         page.wait_for("#targets .summary", "tracking")
         assert page.rectangle("#boxes .box") == pytest.approx([40, 60, 40, 40], abs=8)
         assert running.ids() == [1]
+        page.wait_for("#targets .place", "° left, ")
         running.ask("PUT", "/api/targets/1", {"box": [40, 60, 40, 40], "label": label})
         for selector in "#targets .place", "#boxes span", "#visits .who":
             page.wait_for(selector, label.strip())

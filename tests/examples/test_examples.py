@@ -1,11 +1,16 @@
+import contextlib
+import runpy
 import shutil
 import socket
 import subprocess
+import sys
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from app_support import RESULT, ROOT, free_port, output_of, python, report, write_clip
-from scenes import demo_frames
+from viewport import SIDE, SIZE, Viewport
 
 import edgetrack
 from edgetrack.outputs import wire
@@ -58,50 +63,35 @@ def test_the_receiver_drops_what_is_late_or_stale_and_follows_a_restart(send):
         ]
 
 
-def test_the_pan_tilt_loop_centres_a_target_and_holds_still_while_it_is_lost(send, tmp_path):
-    """The loop is closed: the head's angles choose the part of a wide scene that a real tracker sees."""
-    (tmp_path / "pantilthat.py").write_text("def pan(angle): print(angle, flush=True)\ntilt = pan")
-    (world,), ((x, y, w, h),) = demo_frames(1, size=(960, 720))
-    target_pan, target_tilt, pixels_per_degree = 20, -10, 5
+@pytest.mark.filterwarnings("ignore:To reduce servo jitter")
+def test_the_pan_tilt_example_centres_a_target_with_servos_and_holds_still_while_it_is_lost(monkeypatch):
+    """The loop is closed: the pulses on gpiozero's mock pins turn the camera whose frames a real tracker sees."""
+    gpiozero = pytest.importorskip("gpiozero")
+    from gpiozero.pins.mock import MockFactory, MockPWMPin
 
-    def corner(pan, tilt):
-        return 320 + round((target_pan - pan) * pixels_per_degree), 240 - round(
-            (target_tilt - tilt) * pixels_per_degree
-        )
+    viewport, tracker, target, clock, heads = Viewport(20), edgetrack.Tracker(), (5, -3), [0.0], [np.zeros(2)]
 
-    def view(angles):
-        left, top = corner(*angles)
-        return world[top : top + 240, left : left + 320]
+    def reports():
+        for frame in range(150):
+            clock[0] = frame / 30
+            milliseconds = np.array([20 * pins.pin(number).state for number in (12, 13)])
+            heads.append(heads[-1] + 0.3 * ((milliseconds - 1.5) * (-90, 90) - heads[-1]))
+            picture = viewport.frame(heads[-1], target if frame < 90 else None)
+            box = (*(viewport.place(heads[-1], target) - SIDE / 2), SIDE, SIDE)
+            result = tracker.update(picture) if frame else tracker.init(picture, box)
+            yield wire.decode(
+                wire.encode_json(about({1: result}, frame)._replace(size=SIZE, focal=viewport.focal), 1, frame, 0)
+            )
 
-    def show(frame, result):
-        send(wire.encode_json(about({1: result, 2: RESULT}, frame), 1, frame, 0))
-
-    with python(EXAMPLES / "pan_tilt.py", send.port, "127.0.0.1", folders=[tmp_path]) as bridge:
-
-        def head():
-            return float(bridge.stdout.readline()), float(bridge.stdout.readline())
-
-        def steer(frames, angles):
-            for frame in frames:
-                result = tracker.update(view(angles))
-                assert result.state == "tracking"
-                show(frame, result)
-                angles = head()
-            return angles
-
-        assert "listening" in bridge.stderr.readline()
-        tracker, angles = edgetrack.Tracker(), head()
-        left, top = corner(*angles)
-        show(0, tracker.init(view(angles), (x - left, y - top, w, h)))
-        halfway = steer(range(1, 5), angles)
-        assert 0 < halfway[0] < target_pan - 5
-
-        for frame in range(5, 40):
-            show(frame, LOST)
-        show(40, RESULT)
-        show(41, RESULT._replace(box=(140, 100, 40, 40)))
-        assert head() == halfway
-        assert steer(range(42, 100), halfway) == pytest.approx((target_pan, target_tilt), abs=0.6)
+    monkeypatch.setitem(sys.modules, "receiver", SimpleNamespace(reports=reports))
+    monkeypatch.setattr(sys, "argv", ["pan_tilt.py"])
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    with contextlib.closing(MockFactory(pin_class=MockPWMPin)) as pins:
+        monkeypatch.setattr(gpiozero.Device, "pin_factory", pins)
+        example = runpy.run_path(str(EXAMPLES / "pan_tilt.py"))
+        example["pan_servo"].close()
+        example["tilt_servo"].close()
+    assert abs(np.array(heads[70:]) - target).max() < 0.3
 
 
 @pytest.fixture(scope="module", params=[("cc", "-std=c99"), ("c++", "-xc++")], ids=["C", "C++, as in a sketch"])

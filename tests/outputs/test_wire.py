@@ -67,7 +67,7 @@ def test_years_of_running_and_huge_boxes_still_fit():
 def test_eight_targets_fit_one_datagram_and_each_has_its_own_state():
     wide = RESULT._replace(box=(-1000.0, -1000.0, 3840.0, 2160.0), velocity=(-9999.0, -9999.0))
     targets = {65528 + place: wide._replace(state="lost" if place == 2 else "tracking") for place in range(8)}
-    crowd = report(10**9, targets)._replace(size=(3840, 2160))
+    crowd = report(10**9, targets)._replace(size=(3840, 2160), focal=219_990.0)
     as_json, as_binary = (encode(crowd, 2**31 - 1, 10**9, 0.5) for encode in wire.ENCODERS.values())
     assert len(as_json) < 1400
     assert len(as_binary) == 64 + 7 * 40

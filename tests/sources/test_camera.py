@@ -8,6 +8,7 @@ import pytest
 from app_support import output_of
 from fake_picamera2 import JUNK, Clock, Sensor
 
+from edgetrack.pointing import focal_length
 from edgetrack.sources import camera as camera_module
 from edgetrack.sources.base import CameraDownError, SourceError
 from edgetrack.sources.camera import Camera, FramePendingError
@@ -325,3 +326,21 @@ def test_opencv_is_never_imported():
         "with Camera().borrow(): print('cv2' in sys.modules)"
     )
     assert output_of("-c", program) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("model", "size", "rate", "degrees"),
+    [
+        ("imx219", (640, 480), 30, 62.3),
+        ("imx219", (320, 240), 120, 26.5),  # The fast mode sees 1280 of the sensor's 3280 columns.
+        ("imx708", (640, 360), 30, 68.5),
+        ("imx708", (640, 480), 30, 54.1),  # The sides of its wide picture are cut off.
+        ("ov5647", (640, 480), 30, 53.5),
+        ("webcam", (640, 480), 30, None),
+    ],
+)
+def test_the_focal_length_follows_the_module_and_its_crop(board, model, size, rate, degrees):
+    board.sensors[0] = Sensor(model)
+    camera = Camera(size=size, rate=rate)
+    with camera.borrow():
+        assert camera.setup.focal == (degrees and pytest.approx(focal_length(degrees, size[0]), rel=0.003))

@@ -18,6 +18,7 @@ from app_support import PATIENCE_SECONDS, python, wait_until
 from edgetrack import Tracker
 from edgetrack.cli.main import main
 from edgetrack.control import access
+from edgetrack.control.command_queue import CommandQueue
 from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources import camera
 
@@ -25,10 +26,10 @@ SIZE = (320, 240)
 SIDE = 40
 
 
-def idle_bridge():
+def idle_bridge(commands=None):
     from edgetrack.control.bridge import ControlBridge  # It needs the web extra.
 
-    return ControlBridge(TrackManager(Tracker).life_cycle, pausable=False)
+    return ControlBridge(commands or CommandQueue(), TrackManager(Tracker).life_cycle, pausable=False)
 
 
 def free_tcp_port():

@@ -15,7 +15,10 @@ from tuning.verifier.pictures import made_up_picture
 CELL_ONE = 24
 EXAMPLE = np.dtype([("cells", np.int8, (RAYS, RINGS, CHANNELS)), ("answer", np.float32, 4)])
 """The answer is the ring of the box's half side, its log aspect, and its centre's offset in sides."""
-_REAL_SHARE = 0.5
+_REAL_SHARE = 0.33
+# Standard deviations. Without so much variety the network would remember the clips' few targets.
+_STRETCH, _ZOOM = 0.2, 0.45  # Of logarithms.
+_LEAK = 0.3  # Between brightness and chroma.
 
 
 class ExampleMaker:
@@ -37,13 +40,16 @@ class ExampleMaker:
         random = self._random
         frame, box = self._real() if random.random() < _REAL_SHARE else self._pasted()
         offset = random.normal(0, random.choice([0.02, 0.07, 0.17]), 2).clip(-0.35, 0.35)
-        radius = log_polar.innermost_radius(frame) * np.exp(random.normal(0, 0.35))
-        colours, inside = log_polar.sample(frame, box[:2] - offset * box[2:], radius)
+        radius = log_polar.innermost_radius(frame) * np.exp(random.normal(0, _ZOOM))
+        stretch = random.normal(0, _STRETCH)
+        colours, inside = log_polar.sample(frame, box[:2] - offset * box[2:], radius * np.exp([stretch, -stretch]))
         mixing = np.eye(3) * np.exp(random.normal(0, 0.25)) * random.choice([1, 1, -1])
         mixing[1:, 1:] = rotation(random.uniform(0, 7)) * np.exp(random.normal(0, 0.3)) * (random.random() < 0.85)
+        mixing[1:, 0] = random.normal(0, 3 * _LEAK, 2)
+        mixing[0, 1:] = random.normal(0, _LEAK / 3, 2) * mixing[1:, 1:].any()
         cells = log_polar.channels_of(colours @ mixing, inside)
         ring = np.log(np.sqrt(box[2] * box[3]) / 2 / radius) / RING_STEP
-        answer = np.clip(ring, 0, RINGS - 1), np.log(box[2] / box[3]) / 2, *offset
+        answer = np.clip(ring, 0, RINGS - 1), np.log(box[2] / box[3]) / 2 - stretch, *offset
         return np.rint(cells * CELL_ONE).clip(-127, 127), answer
 
     def _real(self) -> tuple[YUV420, Box]:

@@ -16,7 +16,7 @@ from tuning.extent.examples import CELL_ONE
 from tuning.verifier.muon import Muon
 
 _BATCH = 64
-_KERNEL_RATE, _OTHER_RATE, _WEIGHT_DECAY = 0.015, 0.005, 0.05
+_KERNEL_RATE, _OTHER_RATE, _WEIGHT_DECAY = 0.015, 0.005, 0.2
 
 
 class Extent(nn.Module):

@@ -18,6 +18,9 @@ export function setRedrawn(id) {
   $("#hint").textContent = id ? `Tap or drag anew for target ${id}.` : "Tap something to follow it, or drag a box around it.";
 }
 
+const inWords = ([pan, tilt]) =>
+  `${Math.abs(pan).toFixed(1)}° ${pan < 0 ? "left" : "right"}, ${Math.abs(tilt).toFixed(1)}° ${tilt < 0 ? "down" : "up"}`;
+
 export function showRows({ targets, paused }) {
   for (const [id, row] of rows) {
     if (dropped.has(id) || targets.some((target) => target.id === id)) continue;
@@ -25,12 +28,13 @@ export function showRows({ targets, paused }) {
     rows.delete(id);
     if (id === redrawn) setRedrawn(null);
   }
-  for (const { id, state, box, confidence, label } of targets) {
+  for (const { id, state, box, confidence, label, bearing } of targets) {
     if (dropped.has(id)) continue;
     const row = rows.get(id) ?? newRow(id);
     const isWaiting = paused && state === "lost";
     describe(row, state, isWaiting ? "not found yet" : `${state} ${confidence.toFixed(2)}`);
-    $(".place", row).textContent = isWaiting ? "the clip is paused" : (label ?? box.map(Math.round).join(", "));
+    const place = bearing && state === "tracking" ? inWords(bearing) : !label && box.map(Math.round).join(", ");
+    $(".place", row).textContent = isWaiting ? "the clip is paused" : [place, label].filter(Boolean).join(" · ");
     $(".place", row).classList.toggle("labelled", Boolean(label));
   }
 }
