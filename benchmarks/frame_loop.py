@@ -44,6 +44,7 @@ from edgetrack.system import logs
 TIMED_FRAMES = 20_000
 WATCHED_FRAMES, ROUNDS, RATE = 1800, 3, 30
 CHECKPOINTS, WARM_UP_FRAMES = 10, 3
+FLOODED = "--mavlink, under a flood"
 
 
 class LiveDemo:
