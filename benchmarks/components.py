@@ -15,14 +15,14 @@ from edgetrack.evaluation.playback import play_clip
 from edgetrack.evaluation.plots import new_figure
 from edgetrack.evaluation.results import grouped, results_of, set_score
 from edgetrack.pipeline.values import whole
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 from edgetrack.tracking.methods import MAX_COMPONENTS, MIN_COMPONENTS, preset_components
 
 COUNTS = (4, 8, 16, 32, 50, 75, 100)
 
 
 def tracker_kilobytes(method: str, components: int) -> float:
-    demo, tracker = Demo(), edgetrack.Tracker(method, components=components)
+    demo, tracker = Pattern(), edgetrack.Tracker(method, components=components)
     with demo.borrow() as capture:
         tracker.init(capture.frame, demo.box)
     return tracker.memory_bytes / 1000

@@ -27,7 +27,7 @@ from edgetrack import acquire
 from edgetrack.cli.main import main as command
 from edgetrack.evaluation.formats import convert
 from edgetrack.evaluation.markdown import machine_line, micros, table
-from edgetrack.sources.demo import RATE, Demo
+from edgetrack.sources.pattern import RATE, Pattern
 from edgetrack.tracking.frames import Box
 
 REPEATS = 3
@@ -55,7 +55,7 @@ class Scene:
         self.raw, self.clip, self.images = folder / "scene.yuv", folder / "scene.mp4", folder / "images"
         self.images.mkdir(parents=True)
         side = size[1] // 6
-        demo = Demo(seed=11, size=size, target=(side, side))
+        demo = Pattern(seed=11, size=size, target=(side, side))
         self.boxes: list[Box] = [demo.box, *((side * (n + 0.5), side / 2, side, side) for n in range(7))]
         self.bgr = []
         for _ in range(frames // 2):

@@ -38,7 +38,7 @@ from edgetrack.outputs.video_stream import VideoStream
 from edgetrack.pipeline import loop
 from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.base import CameraDownError
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 from edgetrack.system import logs
 
 TIMED_FRAMES = 20_000
@@ -51,7 +51,7 @@ class LiveDemo:
     """The demo scene, stamped as a camera stamps it. With `faults`, it is down or blind for part of each 1,000."""
 
     def __init__(self, faults=False):
-        self.demo, self._faults, self._calls = Demo(size=(640, 480), frames=sys.maxsize), faults, 0
+        self.demo, self._faults, self._calls = Pattern(size=(640, 480), frames=sys.maxsize), faults, 0
         self.drawing_seconds = 0.0
 
     def borrow(self):

@@ -14,7 +14,7 @@ import edgetrack
 from edgetrack.cli.comparison import Parser, typed
 from edgetrack.evaluation.markdown import table
 from edgetrack.pipeline.values import whole
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 
 REPEATS = 5
 FRAMES_PER_INIT = 100
@@ -38,7 +38,7 @@ def peak_megabytes(code: str, *arguments: str) -> float:
 
 def resident_megabytes_during_run(method: str, frames: int) -> dict[int, float]:
     """At each tenth of a run that starts afresh every hundred frames and is blinded for ten of them."""
-    demo, tracker, resident = Demo(frames=frames), edgetrack.Tracker(method), {}
+    demo, tracker, resident = Pattern(frames=frames), edgetrack.Tracker(method), {}
     checkpoints = {frames * (i + 1) // CHECKPOINTS for i in range(CHECKPOINTS)}
     for number in range(frames):
         with demo.borrow() as capture:

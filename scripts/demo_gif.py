@@ -1,4 +1,4 @@
-"""Make docs/images/demo.gif: the demo scene tracked, covered and found again. Needs OpenCV and Pillow."""
+"""Make docs/images/demo.gif: the demo scene tracked. Needs Pillow."""
 
 import argparse
 import itertools
@@ -11,23 +11,17 @@ from PIL import Image
 
 import edgetrack
 from edgetrack.media.annotation import COLOURS, Annotation, draw
-from edgetrack.sources.demo import RATE, Demo
+from edgetrack.sources.demo import FRAMES, RATE, Demo
 
-FRAMES = 150
-COVERED = range(45, 90)
-COVER_MARGIN = 10
 SHOW_EVERY = 2
-MAX_BYTES = 400_000
+MAX_BYTES = 900_000
 
 
 def tracked_frames() -> Iterator[tuple[np.ndarray, edgetrack.Result]]:
-    demo, tracker = Demo(frames=FRAMES), edgetrack.Tracker()
+    demo, tracker = Demo(), edgetrack.Tracker()
     for number in range(FRAMES):
         with demo.borrow() as capture:
             frame = capture.frame.copy()
-        if number in COVERED:
-            x, y, w, h = map(int, demo.box)
-            frame[y - COVER_MARGIN : y + h + COVER_MARGIN, x - COVER_MARGIN : x + w + COVER_MARGIN] = 70
         yield frame, tracker.update(frame, capture.time) if number else tracker.init(frame, demo.box, capture.time)
 
 
@@ -45,8 +39,8 @@ def main() -> None:
     output = parser.parse_args().output
     run = list(tracked_frames())
     states = [state for state, _ in itertools.groupby(result.state for _, result in run)]
-    if states != ["tracking", "lost", "tracking"]:
-        sys.exit(f"the target should be lost once and found again, but the states were {states}")
+    if states != ["tracking", "lost", "tracking", "lost", "tracking"]:
+        sys.exit(f"the target should be lost twice and found again, but the states were {states}")
 
     pictures = []
     for frame, result in run[::SHOW_EVERY]:

@@ -13,7 +13,7 @@ INNERMOST, RING_STEP = 0.003, math.log(200) / RINGS
 """The first ring's radius as a share of the frame's mean side, and the logarithm of each next one's factor."""
 
 _SAMPLES = 4, 2  # In each cell: around, and outward.
-_COLOUR_BINS = 8, 7, 7
+_COLOUR_BINS, _BINS_PER_SPREAD = (8, 7, 7), (1.8, 1.3, 1.3)  # Of Y, U and V.
 _CENTRE_RINGS = 6
 _YUV_OF_BGR = np.array([[0.114, 0.587, 0.299], [0.5, -0.331, -0.169], [-0.081, -0.419, 0.5]])
 
@@ -52,10 +52,10 @@ def channels_of(colours: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
 def _likelihoods(colours: np.ndarray) -> list[np.ndarray]:
     """From -1 to 1: whether a sample's colour is commoner in the rings within its own than in those beyond."""
-    sizes = np.array(_COLOUR_BINS)
-    bins = (colours * (1.8, 1.3, 1.3) + sizes / 2).clip(0, sizes - 1).astype(int) @ (sizes[1] * sizes[2], sizes[2], 1)
-    cells = bins + np.arange(RINGS)[:, None] * sizes.prod()
-    counts = np.bincount(cells.ravel(), minlength=RINGS * sizes.prod()).reshape(RINGS, -1) / bins[:, 0].size
+    cells = np.arange(RINGS)[:, None]
+    for plane, gain, size in zip(np.moveaxis(colours, -1, 0), _BINS_PER_SPREAD, _COLOUR_BINS, strict=True):
+        cells = cells * size + (plane * gain + size / 2).clip(0, size - 1).astype(int)
+    counts = np.bincount(cells.ravel(), minlength=RINGS * math.prod(_COLOUR_BINS)).reshape(RINGS, -1) / cells[:, 0].size
     outward = np.arange(RINGS) - np.arange(RINGS)[:, None]
     likelihoods = []
     for inner_from, outer_from in (-3, 3), (-8, 0):

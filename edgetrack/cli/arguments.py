@@ -14,6 +14,7 @@ from edgetrack.sources.stream import is_live
 SUBCOMMANDS = {
     "ctl": ("ctl", "see and change the targets of a running edgetrack"),
     "listen": ("listen", "print the datagrams that arrive, and count the gaps"),
+    "plot": ("plot", "draw the paths in a table"),
     "doctor": ("doctor", "check this board and its camera"),
     "eval": ("evaluate", "score trackers on labelled clips"),
     "bench": ("bench", "time each stage on this machine"),

@@ -16,7 +16,7 @@ import numpy as np
 import edgetrack
 from edgetrack.doctor import Finding
 from edgetrack.sources.camera_device import MORE_MEMORY
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 
 ROOT = Path("/")
 _DEVICES = ("dev/media*", "dev/video*", "dev/v4l-subdev*", "dev/dma_heap/linux,cma", "dev/dma_heap/vidbuf_cached")
@@ -79,7 +79,7 @@ def vector_path() -> Iterator[Finding]:
 
 
 def tracker_speed(tracker: edgetrack.Tracker, rate: float) -> Iterator[Finding]:
-    scene, seconds = Demo(frames=_TIMED_FRAMES + 1), []
+    scene, seconds = Pattern(frames=_TIMED_FRAMES + 1), []
     for number in range(_TIMED_FRAMES + 1):
         with scene.borrow() as capture:
             assert capture

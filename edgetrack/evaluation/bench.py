@@ -11,7 +11,7 @@ from edgetrack.evaluation.formats import convert
 from edgetrack.evaluation.markdown import micros, number, table
 from edgetrack.evaluation.runs import Run, batch_length, feed_batch, owned_frames
 from edgetrack.evaluation.scores import Score, score_run, speed_ratio
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 from edgetrack.tracking.frames import Box, Frame, Pixels
 
 _INIT_REPEATS = 5
@@ -43,7 +43,7 @@ class _StageTimingAdapter(EdgetrackAdapter):
 
 
 def time_scene(scene: Scene, specs: Sequence[TrackerSpec], kinds: Sequence[str], frames: int) -> list[Timing]:
-    demo = Demo(size=scene.size, frames=frames, target=(scene.box_side, scene.box_side))
+    demo = Pattern(size=scene.size, frames=frames, target=(scene.box_side, scene.box_side))
     first_box = demo.box
     runs = [Run(spec, kind, first_box, frames) for kind in kinds for spec in specs]
     stage_runs = {run: _stage_run(run, run.adapter) for run in runs if isinstance(run.adapter, EdgetrackAdapter)}

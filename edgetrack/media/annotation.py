@@ -1,19 +1,21 @@
 """Draw targets on a frame of any kind, in its own planes. A Pi has numpy and Pillow, but may have no OpenCV."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from edgetrack.tracking.boxes import Point
 from edgetrack.tracking.frames import Box, Frame, LimitedRangeYUV420, frame_size, is_bgr, planes_of
 
 Colour: TypeAlias = tuple[int, int, int]
 """Blue, green and red."""
 
 COLOURS: dict[str, Colour] = {"tracking": (90, 255, 90), "lost": (40, 90, 255)}
-_BLOCK_COLOUR, _TEXT_COLOUR = (255, 255, 255), (0, 0, 0)
+_BLOCK_COLOUR, _TEXT_COLOUR, _TRAIL_COLOUR = (255, 255, 255), (0, 0, 0), (255, 60, 255)
 _BLOCK_OPACITY = 0.4  # Faint, or fifty of them would hide the target.
 _PLAIN_SIDE = 400  # Lines and letters grow with frames larger than this.
 _LABEL_HEIGHT, _LABEL_MARGIN = 14, 3
@@ -26,17 +28,20 @@ class Annotation(NamedTuple):
     box: Box
     blocks: Sequence[Box] = ()
     """The components, in frame pixels."""
-
-    def enlarged(self, across: float, down: float) -> "Annotation":
-        box, *blocks = ((x * across, y * down, w * across, h * down) for x, y, w, h in (self.box, *self.blocks))
-        return self._replace(box=box, blocks=blocks)
+    trail: Sequence[Point | None] = ()
+    """Its earlier centres, and None where it was lost."""
+    zoom: Point = (1, 1)
+    """The picture's pixels to one of the frame's, across and down."""
 
 
 def draw(frame: Frame, annotations: Iterable[Annotation]) -> None:
     """In place: each box, with its id, state and confidence."""
     width, height = frame_size(frame)
     scale = max(round(min(width, height) / _PLAIN_SIDE), 1)
-    for number, state, confidence, box, blocks in annotations:
+    for number, state, confidence, tracked, components, trail, (across, down) in annotations:
+        box, *blocks = ((x * across, y * down, w * across, h * down) for x, y, w, h in (tracked, *components))
+        if len(trail) > 1:
+            _trace(frame, np.array([point or (np.nan, np.nan) for point in trail]) * (across, down), 2 * scale)
         for block in blocks if state == "tracking" else ():
             _outline(frame, block, 0, scale, _BLOCK_COLOUR, _BLOCK_OPACITY)
         _outline(frame, box, scale, scale, COLOURS[state])
@@ -56,6 +61,19 @@ def _glyph(character: str) -> np.ndarray:
     image = Image.new("L", (round(font.getlength(character)), _LABEL_HEIGHT))
     ImageDraw.Draw(image).text((0, 1), character, 255, font)
     return np.asarray(image, np.float32) / 255
+
+
+def _trace(frame: Frame, points: np.ndarray, thickness: int) -> None:
+    starts, steps = points[:-1], np.diff(points, axis=0)
+    counts = np.ceil(np.nan_to_num(abs(steps).max(axis=1))).astype(int)
+    segments = np.repeat(np.arange(len(steps)), counts)
+    shares = (np.arange(len(segments)) - (counts.cumsum() - counts)[segments]) / counts[segments]
+    corners = (starts[segments] + steps[segments] * shares[:, None] - thickness / 2).round().astype(int)
+    x, y = corners[((corners >= 0) & (corners <= np.subtract(frame_size(frame), thickness))).all(axis=1)].T
+    for index, (plane, level) in enumerate(zip(planes_of(frame), _levels(frame, _TRAIL_COLOUR), strict=False)):
+        step = 2 if index else 1
+        for down, across in itertools.product(range(0, thickness, step), repeat=2):
+            plane[(y + down) // step, (x + across) // step] = level + 0.5
 
 
 def _outline(frame: Frame, box: Box, outside: int, inside: int, colour: Colour, opacity: float = 1.0) -> None:

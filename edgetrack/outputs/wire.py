@@ -1,4 +1,4 @@
-"""The two forms of a datagram. docs/wire-format.md describes them for receivers."""
+"""The two forms of a datagram. docs/wire-format.md and docs/formats.md describe them."""
 
 import json
 import struct

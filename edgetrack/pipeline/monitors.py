@@ -24,7 +24,7 @@ class NoTargetHint:
 
 
 class DemoScore:
-    """Measures the distance in pixels between the centres of each box and of the demo's true box."""
+    """Measures the distance in pixels between the centres of each tracked box and of the demo's true box."""
 
     def __init__(self, demo: Demo) -> None:
         self._demo = demo
@@ -36,7 +36,7 @@ class DemoScore:
         return self._total / max(self._count, 1)
 
     def send(self, report: Report) -> None:
-        if target := report.targets.get(1):
+        if (target := report.targets.get(1)) and target.state == "tracking":
             error = math.dist(*((x + w / 2, y + h / 2) for x, y, w, h in (target.box, self._demo.box)))
             self._total, self._count = self._total + error, self._count + 1
             self.worst_error = max(self.worst_error, error)

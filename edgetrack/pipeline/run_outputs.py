@@ -96,7 +96,7 @@ class RunOutputs(contextlib.ExitStack):
         def components(number: int) -> list[Box]:
             return manager.tracker(number).blocks if settings.show_components else []
 
-        pictures = VideoPictures(components if settings.draw_boxes else None, video_buffer)
+        pictures = VideoPictures(components if settings.draw_boxes else None, video_buffer, settings.trail)
         # The file comes first, as the stream's boxes may be drawn on the camera's own buffer.
         if settings.video:
             live = live or bool(self._notify_socket)

@@ -116,6 +116,8 @@ class Settings:
         "output", True, values.switch, None, "draw the boxes on the video and the stream (default on)")
     show_components: bool = _setting(
         "output", False, values.switch, None, "also draw the rectangles that the default method looks at")
+    trail: float = _setting(
+        "output", 0, values.real(0, 3600), "SECONDS", "also draw each target's path over so many seconds")
     record: Path | None = _setting(
         "output", None, values.path, "FILE", "save the frames and commands, from which --replay gives the same boxes")
     record_limit: int = _setting(
@@ -208,8 +210,9 @@ def check_together(settings: Settings) -> None:
     has_video = settings.video or settings.stream
     if "video_size" in settings.flags and settings.video_size and not (has_video and settings.camera is not None):
         raise SettingsError("--video-size needs --camera, and --video FILE or --stream URL")
-    if "show_components" in settings.flags and settings.show_components and not has_video:
-        raise SettingsError("--show-components needs --video FILE or --stream URL")
+    for key in ("show_components", "trail"):
+        if key in settings.flags and getattr(settings, key) and not has_video:
+            raise SettingsError(f"{flag(key)} needs --video FILE or --stream URL")
     if has_video and settings.show_components and settings.method != "fields":
         raise SettingsError(f"--show-components works only with the method fields, not {settings.method}")
     for key, needed in (("record_limit", "record"), ("output_limit", "output"), ("events_limit", "events")):

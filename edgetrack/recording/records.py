@@ -1,4 +1,4 @@
-"""The recording format, which docs/command.md describes: a signature line, then checksummed records."""
+"""The recording format, which docs/formats.md describes: a signature line, then checksummed records."""
 
 import json
 import math

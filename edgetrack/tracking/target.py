@@ -1,4 +1,4 @@
-"""A learned target that outlives its tracker, and its file. docs/library.md describes the format.
+"""A learned target that outlives its tracker, and its file. docs/formats.md describes the format.
 
 A target holds pictures, not weights, so it stays good for any method, component count and release.
 """

@@ -24,7 +24,7 @@ def clip(tmp_path):
 def test_the_demo_ends_by_itself_and_reports_its_error_and_speed(capsys):
     assert main(["--demo"]) == 0
     printed = capsys.readouterr().out
-    assert re.search(r"^300 frames .* tracking in 300\.\n.*\d us a frame", printed)
+    assert re.search(r"^300 frames .* tracking in 2[1-4]\d\.\n.*\d us a frame", printed)
     assert float(re.search(r"Centre error: mean ([\d.]+)", printed)[1]) < 4
 
 

@@ -20,7 +20,7 @@ from edgetrack.cli.main import main
 from edgetrack.media.annotation import COLOURS
 from edgetrack.recording.reader import Recording
 from edgetrack.sources.clip import Clip
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 
 
 @pytest.fixture(autouse=True)
@@ -126,7 +126,7 @@ def test_a_service_keeps_the_recording_from_before_its_restart(tmp_path, monkeyp
 
 
 def test_a_part_of_a_padded_raw_file_keeps_its_frame_numbers_at_the_rate_given():
-    demo, boxes = Demo(frames=12), []
+    demo, boxes = Pattern(frames=12), []
     with open("a.yuv", "wb") as file:
         for frame, _ in frames_of(demo):
             file.write(np.pad(frame[..., 1], ((0, 120), (0, 64)), constant_values=128).tobytes())
@@ -199,7 +199,7 @@ def test_check_holds_the_start_and_the_picks_against_the_clip(capsys, options, m
 
 @pytest.mark.parametrize(("name", "message"), [("a.yuv", "add --stride 384"), ("a.mp4", "index comes last")])
 def test_what_cannot_play_rightly_from_a_pipe_is_refused(tmp_path, capsys, name, message):
-    frames = [capture.frame[..., 1] for capture in frames_of(Demo(frames=3))]
+    frames = [capture.frame[..., 1] for capture in frames_of(Pattern(frames=3))]
     np.pad(frames, ((0, 0), (0, 120), (0, 64)), constant_values=128).tofile("a.yuv")
     write_clip("a.mp4", 200, "mp4v")
     os.mkfifo("fifo")

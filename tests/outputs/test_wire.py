@@ -8,7 +8,8 @@ from app_support import RESULT, ROOT, report
 
 from edgetrack.outputs import wire
 
-MANUAL = (ROOT / "docs" / "wire-format.md").read_text()
+MANUAL = (ROOT / "docs/wire-format.md").read_text()
+BINARY = (ROOT / "docs/formats.md").read_text().partition("## The binary datagram")[2].partition("\n## ")[0]
 
 
 def test_json_is_what_the_manual_shows(monkeypatch):
@@ -21,7 +22,7 @@ def test_binary_fields_lie_where_the_manual_says():
     datagram = wire.encode_binary(report(frame=90), run=7, seq=91, latency=0.012)
     codes = {"char": "c", "uint8": "B", "uint16": "H", "uint32": "I", "float32": "f"}
     found, end = {}, 0
-    for offset, kind, count, name in re.findall(r"^\| (\d+) \| (\w+)(?:\[(\d)\])? \| `(\w+)`", MANUAL, re.MULTILINE):
+    for offset, kind, count, name in re.findall(r"^\| (\d+) \| (\w+)(?:\[(\d)\])? \| `(\w+)`", BINARY, re.MULTILINE):
         assert int(offset) == end
         layout = struct.Struct(f"<{count}{codes[kind]}")
         found[name], end = layout.unpack_from(datagram, end), end + layout.size

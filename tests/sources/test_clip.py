@@ -7,7 +7,7 @@ from app_support import frames_of, write_clip
 
 from edgetrack.sources.base import SourceError
 from edgetrack.sources.clip import Clip
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 
 
 @pytest.mark.parametrize(("name", "codec"), [("cam:1 é.avi", "MJPG"), ("a.mp4", "mp4v"), ("raw.mjpeg", "MJPG")])
@@ -15,7 +15,7 @@ def test_a_clip_lends_every_frame_with_its_time(tmp_path, monkeypatch, caplog, n
     write_clip(tmp_path / name, codec=codec)
     monkeypatch.chdir(tmp_path)
     times = []
-    for read, drawn in itertools.zip_longest(frames_of(Clip(name, bgr=True)), frames_of(Demo(frames=20))):
+    for read, drawn in itertools.zip_longest(frames_of(Clip(name, bgr=True)), frames_of(Pattern(frames=20))):
         assert np.abs(read.frame.astype(int) - drawn.frame).mean() < 6
         times.append(read.time)
     rate = 30 if name == "raw.mjpeg" else 25

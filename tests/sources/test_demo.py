@@ -1,26 +1,20 @@
-import numpy as np
+import itertools
+
 import pytest
 from app_support import frames_of
+from scenes import overlap
 
-from edgetrack.sources.demo import Demo
-
-
-@pytest.mark.parametrize(("size", "target"), [((320, 240), (40, 40)), ((1920, 1080), (400, 90)), ((16, 17), (16, 16))])
-def test_the_demos_box_always_holds_the_same_target(size, target):
-    demo = Demo(size=size, target=target, frames=60)
-    boxes, patches = [demo.box], set()
-    for capture in frames_of(demo):
-        assert capture.frame.shape == (size[1], size[0], 3)
-        x, y, w, h = map(int, demo.box)
-        boxes.append(demo.box)
-        patches.add(capture.frame[y : y + h, x : x + w].tobytes())
-    assert [len(patch) for patch in patches] == [target[0] * target[1] * 3]
-    assert len(boxes) == 61
-    assert boxes[0] == boxes[1]
-    assert len(set(boxes)) > 1
+import edgetrack
+from edgetrack.sources.demo import FRAMES, Demo
 
 
-def test_the_demo_depends_on_its_seed_alone():
-    one, same, other = (list(frames_of(Demo(seed, frames=5)))[-1].frame for seed in (1, 1, 2))
-    assert np.array_equal(one, same)
-    assert not np.array_equal(one, other)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_demo_tells_its_story(seed):
+    """The ladybird is lost under the leaf and outside the frame, and the other is never taken for it."""
+    demo, tracker, states = Demo(frames=FRAMES + 20), edgetrack.Tracker(seed=seed), []
+    for frame, time in frames_of(demo):
+        result = tracker.update(frame, time) if states else tracker.init(frame, demo.box, time)
+        states.append(result.state)
+        assert result.state == "lost" or overlap(result.box, demo.box) > 0.05
+    assert [state for state, _ in itertools.groupby(states)] == ["tracking", "lost"] * 2 + ["tracking"]
+    assert states.count("lost") < 100

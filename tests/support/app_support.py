@@ -13,7 +13,7 @@ import pytest
 import edgetrack
 from edgetrack.outputs import wire
 from edgetrack.outputs.base import Report
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 30  # Only bounds a hang: no test passes or fails by being quick.
@@ -41,7 +41,7 @@ def write_clip(path, frames=20, codec="MJPG"):
     """Record the demo scene, and return its true boxes."""
     cv2 = pytest.importorskip("cv2")
     writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), 25, (320, 240))
-    demo, boxes = Demo(frames=frames), []
+    demo, boxes = Pattern(frames=frames), []
     for capture in frames_of(demo):
         writer.write(capture.frame)
         boxes.append(demo.box)

@@ -3,11 +3,11 @@
 import cv2
 
 from edgetrack.evaluation.runs import owned_frames
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 
 
 def write_labelled_clip(folder, name, frames):
-    demo = Demo(size=(160, 120), frames=frames, target=(32, 32))
+    demo = Pattern(size=(160, 120), frames=frames, target=(32, 32))
     video = cv2.VideoWriter(str(folder / f"{name}.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (160, 120))
     lines = []
     for frame, _ in owned_frames(demo):

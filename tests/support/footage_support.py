@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from app_support import frames_of
 
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 from edgetrack.tracking.frames import LimitedRangeYUV420, planes_of
 
-SCENE = np.array([capture.frame.copy() for capture in frames_of(Demo(size=(96, 64), frames=20, target=(24, 24)))])
+SCENE = np.array([capture.frame.copy() for capture in frames_of(Pattern(size=(96, 64), frames=20, target=(24, 24)))])
 
 
 def ffmpeg(*arguments, data=None):

@@ -3,12 +3,12 @@
 import numpy as np
 
 import edgetrack
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 
 
 def demo_frames(count, **options):
     """The demo scene's BGR frames, and the true box in each."""
-    demo, frames, boxes = Demo(frames=count, **options), [], []
+    demo, frames, boxes = Pattern(frames=count, **options), [], []
     for _ in range(count):
         with demo.borrow() as capture:
             frames.append(capture.frame.copy())

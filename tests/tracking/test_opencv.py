@@ -10,7 +10,7 @@ import pytest
 
 import edgetrack
 from edgetrack.evaluation.runs import owned_frames
-from edgetrack.sources.demo import Demo
+from edgetrack.sources.pattern import Pattern
 
 needs_csrt = pytest.mark.skipif(not hasattr(cv2, "TrackerCSRT_create"), reason="CSRT comes with opencv-contrib")
 EITHER = pytest.mark.parametrize(
@@ -24,7 +24,7 @@ EITHER = pytest.mark.parametrize(
 
 @pytest.fixture
 def scene():
-    demo = Demo(size=(160, 120), frames=12, target=(32, 32))
+    demo = Pattern(size=(160, 120), frames=12, target=(32, 32))
     return [(frame, tuple(map(round, demo.box))) for frame, _ in owned_frames(demo)]
 
 

@@ -43,7 +43,7 @@ def assert_finds(tracker, convert=KINDS["bgr"], zoom=1):
 
 
 def file_bytes(version=1, side=112, count=1, size=(320, 240), box=(1, 2, 3, 4), layouts=b"\0", packed=None):
-    """A file built from the description in docs/library.md."""
+    """A file built from the description in docs/formats.md."""
     packed = zlib.compress(b"\1" * PLANE) if packed is None else packed
     body = b"ETTARGET" + struct.pack("<6H4d", version, side, 40, count, *size, *box) + layouts + packed
     return body + struct.pack("<I", zlib.crc32(body))
