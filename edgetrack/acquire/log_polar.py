@@ -36,9 +36,13 @@ def sample(frame: Frame, point: Point, radii: Point) -> tuple[np.ndarray, np.nda
 
 
 def channels_of(colours: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """(ray, ring, channel): colour against the centre's, texture, two likelihoods of being the inner thing's, and 1."""
+    """(ray, ring, channel): colour against the centre's, texture, two likelihoods, and being in the frame.
+
+    It uses up `colours`.
+    """
     spreads = colours[::2, :, 0].std(axis=(0, 1))
-    colours = (colours - colours[::2, :, 0].mean(axis=(0, 1))) / (spreads[0] + 10, *[spreads[1:].mean() + 3] * 2)
+    colours -= colours[::2, :, 0].mean(axis=(0, 1))
+    colours /= spreads[0] + 10, *[spreads[1:].mean() + 3] * 2
     averaging = np.full(colours.shape[2], 1 / colours.shape[2])
     means = averaging @ colours
     texture = np.sqrt(abs(colours[..., 0] - means[..., :1]) @ averaging)
