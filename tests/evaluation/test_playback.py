@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from edgetrack.acquire import box_around
 from edgetrack.evaluation import EvaluationError, runs
 from edgetrack.evaluation.adapters import PeerError, Step, TrackerSpec
 from edgetrack.evaluation.clips import LabelledClip
@@ -137,6 +138,7 @@ def test_trackers_take_turns_by_the_batch_and_the_cold_frame_is_not_timed(make_c
 
 def test_one_decoding_serves_every_variation_in_bounded_memory(make_clip):
     clip = make_clip(400)
+    box_around(np.random.default_rng(0).integers(256, size=(9, 9), dtype=np.uint8), (4, 4))  # What loads once.
     tracemalloc.start()
     playbacks = play_clip(clip, [TrackerSpec("hopeless", Hopeless)], [*VARIATIONS, "cover"])
     _, peak = tracemalloc.get_traced_memory()
