@@ -9,6 +9,7 @@ import hmac
 import json
 import re
 import threading
+import time
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from importlib import resources
@@ -29,6 +30,7 @@ from edgetrack.tracking.target import MAX_FILE_BYTES, Target
 
 MAX_VIEWERS, MAX_STREAMS = 4, 4
 READS_A_SECOND, CHANGES_A_SECOND, DETECTIONS_A_SECOND = 100, 10, 60
+_PLACE_SECONDS = 2.0
 _DETECTIONS_PATH = "/api/detections"
 _WATCH_PATHS = ("/stream.mjpg", "/still.jpg")
 _JSON, _BYTES = "application/json", "application/octet-stream"
@@ -68,6 +70,8 @@ class Api:
         self._detections = RateLimiter(DETECTIONS_A_SECOND)
         self._view_token, self._watches = view_token(token).encode(), RateLimiter(CHANGES_A_SECOND)
         self._viewers, self._streams = threading.Semaphore(MAX_VIEWERS), threading.Semaphore(MAX_STREAMS)
+        self._places: dict[str, float] = {}
+        self._places_lock = threading.Lock()
         self._routes: dict[str, dict[str, Callable[[Request], Reply]]] = {
             "/api/status": {"GET": lambda _: _as_json(bridge.status())},
             "/api/snapshot.jpg": {"GET": lambda _: self._picture(self._snapshot)},
@@ -155,7 +159,7 @@ class Api:
             self._streams.release()
 
     def _picture(self, encode: Callable[[Picture], bytes], viewer: str | None = None) -> Reply:
-        if not self._viewers.acquire(blocking=False):
+        if not (self._has_place(viewer) and self._viewers.acquire(blocking=False)):
             reason = f"{MAX_VIEWERS} others are waiting for a picture"
             return _error_reply(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", "1"))
         try:
@@ -163,6 +167,15 @@ class Api:
             return Reply(encode(picture), "image/jpeg", headers=(("Edgetrack-Status", json.dumps(picture.status)),))
         finally:
             self._viewers.release()
+
+    def _has_place(self, viewer: str | None) -> bool:
+        """A page keeps its place between its requests, so that one too many is refused, and not each in turn."""
+        now = time.monotonic()
+        with self._places_lock:
+            self._places = {name: seen for name, seen in self._places.items() if now - seen < _PLACE_SECONDS}
+            if viewer and (viewer in self._places or len(self._places) < MAX_VIEWERS):
+                self._places[viewer] = now
+            return not viewer or viewer in self._places
 
     def _snapshot(self, picture: Picture) -> bytes:
         self._bridge.hold(picture.number)

@@ -14,12 +14,15 @@ simplejpeg = pytest.importorskip("simplejpeg")
 pytest.importorskip("waitress")
 
 from edgetrack.control import api  # noqa: E402
+from edgetrack.control.pictures import Picture  # noqa: E402
 
 
-def call(application, method, path, token="secret"):
+def call(application, method, path, token="secret", query=""):
     statuses = []
     environ = {"REQUEST_METHOD": method, "PATH_INFO": path, "HTTP_AUTHORIZATION": f"Bearer {token}"}
-    application(environ | {"wsgi.input": io.BytesIO()}, lambda status, _: statuses.append(status))
+    application(
+        environ | {"QUERY_STRING": query, "wsgi.input": io.BytesIO()}, lambda status, _: statuses.append(status)
+    )
     return int(statuses[0][:3])
 
 
@@ -44,3 +47,18 @@ def test_viewers_are_limited():
         assert call(application, "GET", "/api/view.jpg") == 429
         control.send(report()._replace(capture=Capture(scene(), 0)))
     assert {each.result() for each in waiting} == {200}
+
+
+def test_a_fifth_page_is_refused_until_one_of_the_four_has_left(monkeypatch):
+    now, control = [1000.0], idle_bridge()
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(control, "picture", lambda _: Picture(0, Capture(scene(), 0), {}))
+    application = api.Api(control, "secret")
+
+    def answers(viewers):
+        now[0] += 1.2
+        return [call(application, "GET", "/api/view.jpg", query=f"viewer={name}") for name in viewers]
+
+    assert answers("abcde") == [200] * 4 + [429]
+    assert answers("eabc") == [429] + [200] * 3
+    assert answers("eabc") == [200] * 4
