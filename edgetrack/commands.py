@@ -17,8 +17,10 @@ _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 MAX_FRAME_GAP_SECONDS = 0.3
 """Across a longer gap between the frames that a command names, the object is re-detected instead of tracked."""
 
-Origin: TypeAlias = Literal["api", "mavlink", "settings", "restart", "acquire", "motion", "detector", "expiry", "merge"]
-"""Who gave a command. "acquire" is `--acquire center`, and the last two are the life cycle's reasons for a drop."""
+Origin: TypeAlias = Literal[
+    "api", "mavlink", "settings", "restart", "acquire", "motion", "detector", "expiry", "merge", "room"
+]
+"""Who gave a command. "acquire" is `--acquire center`, and the last three are the life cycle's reasons for a drop."""
 
 
 class Identity(NamedTuple):
@@ -57,6 +59,11 @@ class Command(NamedTuple):
         if self.origin in ("mavlink", "motion", "detector"):
             return Identity(self.origin, self.label)
         return Identity("center" if self.origin == "acquire" else "person", self.label)
+
+    @property
+    def is_a_persons(self) -> bool:
+        """A restart is not: it only takes up an earlier pick."""
+        return self.origin in ("api", "mavlink", "settings")
 
     def naming(self, frames: Sequence[int]) -> "Command":
         return self._replace(frame=frames[0], via=tuple(frames[1:])) if frames else self

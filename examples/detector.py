@@ -21,6 +21,8 @@ def detect(frame, seconds):
     targets.add_detections([Detection(cv2.boundingRect(each), 1.0, f"marker {n}") for each, n in found], seconds)
 
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 video = cv2.VideoCapture(sys.argv[1])
 if not video.isOpened():
     sys.exit(f"cannot read {sys.argv[1]}")

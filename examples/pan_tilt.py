@@ -17,7 +17,8 @@ PAN_PIN, TILT_PIN = 12, 13
 PULSES = {"min_pulse_width": 0.0005, "max_pulse_width": 0.0025}
 pan_servo = AngularServo(PAN_PIN, min_angle=90, max_angle=-90, **PULSES)
 tilt_servo = AngularServo(TILT_PIN, min_angle=-90, max_angle=90, **PULSES)
-controller = PanTiltController(pan_limits=(-80, 80), tilt_limits=(-45, 60))  # Add home_after=10 to go home.
+# Raise the lag, in seconds, if the head overshoots. Add home_after=10 to send it home after a loss.
+controller = PanTiltController(pan_limits=(-80, 80), tilt_limits=(-45, 60), lag=0.1)
 
 followed = None
 for report in reports(*sys.argv[1:]):

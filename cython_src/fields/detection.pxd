@@ -29,6 +29,8 @@ cdef inline bint find_detected(State* state, Detection detection) noexcept nogil
     best.box.width, best.box.height = detection.box.width, detection.box.height
     best.log_odds, state.since_detection = max(best.log_odds, 0), 0
     accept_find(state, best)
+    if detection.verdict == OVERRULES:  # Or the verifier would lose it again, if it has changed.
+        take_keyframe(state, best.box)
     return True
 
 

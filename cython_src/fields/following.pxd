@@ -19,8 +19,8 @@ from fields.recovery cimport is_distractor, lose
 from fields.redetection cimport Candidate, Candidates, candidate_at, propose_nearby
 from fields.search cimport VERIFIER
 from fields.state cimport (
-    CROSSING, TRACKING, Observation, State, choose_sampling, enter, for_this_target, jump_to, keep_keyframe, observe,
-    observe_closely, plane_of, with_offset,
+    CROSSING, TRACKING, Observation, State, choose_sampling, enter, for_this_target, is_detected, jump_to, keep_keyframe,
+    observe, observe_closely, plane_of, with_offset,
 )
 from fields.survey cimport survey_surroundings
 from fields.verifier cimport judge_crop
@@ -33,10 +33,6 @@ cdef inline int _running_mean(int mean, int value, int64_t memory, int64_t passe
     """The value counts for the time that has passed, and the mean for `memory`."""
     passed = min(passed, SECOND)
     return (mean * memory + value * passed) // (memory + passed)
-
-
-cdef inline bint _is_detected(const State* state) noexcept nogil:
-    return state.since_detection < state.parameters.detection_time
 
 
 cdef inline void _weigh(State* state, Observation seen) noexcept nogil:
@@ -60,7 +56,7 @@ cdef inline Observation _observe_match(State* state, Candidate found) noexcept n
         max(parameters.mismatch_below - found.quality, 0) * parameters.mismatch_weight
         + max(change - parameters.change_from, 0) * parameters.change_weight
     ) // UNIT
-    if _is_detected(state):
+    if is_detected(state):
         seen.log_odds += parameters.detection_log_odds
     if seen.log_odds > 0:
         state.mean_similarity = _running_mean(
@@ -132,7 +128,7 @@ cdef inline void _correct_box(State* state, Observation seen, int first_similari
     cdef Correction step = share_of(
         correction_between(box, corrected(state.box, goal, plane_of(state))),
         parameters.correction_shift_gain,
-        parameters.detection_size_gain if _is_detected(state) else parameters.correction_size_gain,
+        parameters.detection_size_gain if is_detected(state) else parameters.correction_size_gain,
     )
     state.offset = correction_between(state.box, corrected(box, step, plane_of(state)))
 

@@ -75,6 +75,11 @@ cdef inline bint is_lost(const State* state) noexcept nogil:
     return state.phase >= SEARCHING
 
 
+cdef inline bint is_detected(const State* state) noexcept nogil:
+    """Whether a detector has lately agreed with the track."""
+    return state.since_detection < state.parameters.detection_time
+
+
 cdef inline void enter(State* state, Phase phase) noexcept nogil:
     if phase != state.phase:
         state.phase, state.since_phase = phase, 0

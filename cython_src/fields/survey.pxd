@@ -11,7 +11,7 @@ from fields.parameters cimport Parameters
 from fields.recovery cimport accept_find, is_distractor
 from fields.redetection cimport Candidate, Candidates, propose_around, propose_beside
 from fields.snapshots cimport FIRST_SLOT, SPARE_SLOT, VERIFIED_SLOT, write_snapshot
-from fields.state cimport Observation, State, for_this_target, observe, observe_closely, with_offset
+from fields.state cimport Observation, State, for_this_target, is_detected, observe, observe_closely, with_offset
 
 cdef enum:
     APART = UNIT * 3 // 4  # as a distance between boxes: anything nearer may be a part of the target
@@ -79,7 +79,9 @@ cdef inline void _recheck(State* state, bint by_first) noexcept nogil:
 cdef inline void survey_surroundings(State* state) noexcept nogil:
     state.since_survey = 0
     state.surveys += 1
-    if state.latest.log_odds < for_this_target(state, state.parameters.recheck_below):
+    if is_detected(state):
+        _survey(state)
+    elif state.latest.log_odds < for_this_target(state, state.parameters.recheck_below):
         _recheck(state, state.surveys % 2)
     elif _has_changed(state) and state.surveys % 3 == 0:
         _recheck(state, True)

@@ -73,6 +73,9 @@ class Background:
         """How often the changed cells here have lately come and gone, as they do under a branch."""
         return _median(self._onsets[region][self._changed[region]])
 
+    def forget_onsets(self, region: Region) -> None:
+        self._onsets[_widened(region)] = 0
+
     def is_at_the_edge(self, region: Region) -> bool:
         return any(side.start == 0 or side.stop >= cells for side, cells in zip(region, self._model.shape, strict=True))
 

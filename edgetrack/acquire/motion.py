@@ -12,9 +12,10 @@ from edgetrack.acquire.background import Background, Region
 from edgetrack.acquire.blobs import Blob, blobs_of
 from edgetrack.acquire.extent import box_around
 from edgetrack.acquire.probe import Probe
+from edgetrack.acquire.region import WatchedRegion
 from edgetrack.acquire.thumbnail import thumbnail
 from edgetrack.acquire.tracklets import Tracklet
-from edgetrack.tracking.boxes import Point, checked_box, picked_box, shared_area
+from edgetrack.tracking.boxes import Point, shared_area
 from edgetrack.tracking.frames import Box, Frame, cropped, frame_size
 
 WATCHING_SECONDS = 2.0
@@ -36,7 +37,7 @@ class Motion:
     """It watches the whole frame, or only the `region`, (x, y, width, height), and then sees smaller things."""
 
     def __init__(self, region: Iterable[float] | None = None) -> None:
-        self._region = None if region is None else picked_box(region)
+        self._region = None if region is None else WatchedRegion(region)
         self.reset()
 
     def reset(self) -> None:
@@ -60,7 +61,7 @@ class Motion:
             return []
         left = top = 0
         if self._region:
-            frame, (left, top) = cropped(frame, checked_box(self._region, size))
+            frame, (left, top) = cropped(frame, self._region.in_frame(size))
         levels, self._pitch = thumbnail(frame, _CELLS)
         if background is None or size != self._size or not 0 <= time - background.time <= _LONGEST_PAUSE_SECONDS:
             self.reset()
@@ -80,6 +81,7 @@ class Motion:
         for tracklet in self._tracklets:
             blob = tracklet[-1]
             if _touches(blob.box(self._pitch), taken):
+                background.forget_onsets(blob.region)  # Or a path that many take would pass for a branch.
                 del tracklet[:-1]
                 continue
             if tracklets.has_usual_area(tracklet) and tracklets.has_travelled(tracklet, least_travel):
@@ -91,6 +93,8 @@ class Motion:
                 continue
             if is_thing and not background.is_lighting_change(blob.region):
                 found.append(self._tightened(background, frame, blob))
+                for earlier in tracklet:
+                    background.forget_onsets(earlier.region)
             del tracklet[:-1]  # Restart the tracklet, or a shadow would be tested at every sample until it passed.
         return found
 

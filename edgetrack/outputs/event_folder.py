@@ -16,7 +16,7 @@ from edgetrack.outputs.base import OutputError
 from edgetrack.outputs.new_file import check_room
 from edgetrack.system.threads import give_way_to_the_loop
 from edgetrack.tracking.frames import Frame
-from edgetrack.tracking.private_files import DRAFT_PREFIX, for_owner, replacing
+from edgetrack.tracking.private_files import for_owner, remove_drafts, replacing
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +28,7 @@ _SPARE_SHARE = 0.05  # Removed at once, so that this is seldom done.
 _MOST_WAITING, _MOST_WAITING_PICTURES = 1000, 16
 _TAIL_BYTES = 2**16
 _CLOSE_SECONDS = 5.0
+_TOO_SLOW = "the disk cannot keep up"
 
 
 def picture_name(unix_time: float, number: int) -> str:
@@ -58,11 +59,15 @@ class EventFolder:
         try:
             self._waiting.put(line, block=not self._live)
         except queue.Full:
-            self._fail("the disk cannot keep up")
+            self._fail(_TOO_SLOW)
 
-    def add_picture(self, name: str, frame: Frame) -> None:
-        if not (self._live and self._waiting.full()) and self._room_for_pictures.acquire(blocking=not self._live):
-            self._waiting.put((name, frame))
+    def add_picture(self, name: str, frame: Frame) -> bool:
+        """Return whether there was room for it."""
+        if (self._live and self._waiting.full()) or not self._room_for_pictures.acquire(blocking=not self._live):
+            self._fail(_TOO_SLOW)
+            return False
+        self._waiting.put((name, frame))
+        return True
 
     def latest_visits(self) -> list[dict[str, Any]]:
         """The last line of each, newest first, with the `unix_time` of its start and the `bytes` of its picture."""
@@ -90,7 +95,9 @@ class EventFolder:
             self._take_stock()
         while item := self._waiting.get():
             try:
-                self._path.mkdir(mode=0o700, exist_ok=True)  # Someone may have deleted it.
+                if not self._path.exists():  # Someone has deleted it.
+                    self._path.mkdir(mode=0o700)
+                    self._picture_bytes, self._all_picture_bytes = collections.OrderedDict(), 0
                 check_room(self._path)
                 if isinstance(item, dict):
                     self._write_line(item)
@@ -109,11 +116,11 @@ class EventFolder:
         self._fault = reason
 
     def _take_stock(self) -> None:
-        for draft in self._path.glob(f"{DRAFT_PREFIX}*"):  # Left by a power cut.
-            draft.unlink()
+        remove_drafts(self._path)
         for name in sorted(filter(PICTURE_NAME.fullmatch, os.listdir(self._path))):
             self._count(name)
         with (self._path / LINES).open("rb") as file:
+            os.fchmod(file.fileno(), 0o600)
             file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
             for text in file:
                 with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):

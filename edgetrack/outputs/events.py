@@ -18,7 +18,7 @@ SHORTEST_LOSS_SECONDS = 0.3
 _PICTURE_SECONDS, _BETTER = 0.5, 1.1  # A picture is replaced no sooner, and only by one of this times its merit.
 _MARGIN, _LEAST_MARGIN = 0.5, 48  # Around the box: in its longer side, and in pixels.
 _PICTURE_SIDE = 1280
-_REASONS = {"expiry": "expired", "merge": "merged"}
+_REASONS = {"expiry": "expired", "merge": "merged", "room": "displaced"}
 
 
 @dataclasses.dataclass
@@ -74,8 +74,8 @@ class EventOutput:
         if report.capture and report.time - visit.pictured >= _PICTURE_SECONDS:
             merit = _merit(result, report.size)
             if merit > _BETTER * visit.merit:
-                visit.merit, visit.pictured = merit, report.time
-                self._folder.add_picture(visit.picture, _surroundings(report.capture.frame, result.box))
+                is_kept = self._folder.add_picture(visit.picture, _surroundings(report.capture.frame, result.box))
+                visit.merit, visit.pictured = merit if is_kept else visit.merit, report.time
 
     def _lose(self, visit: _Visit, report: Report) -> None:
         visit.lost_at = visit.lost_at or report._replace(capture=None)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from edgetrack.acquire.region import WatchedRegion
 from edgetrack.pipeline import wiring
 from edgetrack.pipeline.loop import Loop
 from edgetrack.pipeline.monitors import DemoScore
@@ -62,8 +63,10 @@ def check_source(settings: Settings) -> None:
 
 def _check_picks(settings: Settings, size: tuple[int, int]) -> list[str]:
     try:
-        for box in filter(None, (*settings.box, settings.region)):
+        for box in settings.box:
             checked_box(box, size)
+        if settings.region:
+            WatchedRegion(settings.region).in_frame(size)
         for point in settings.point:
             checked_point(point, size)
     except ValueError as error:

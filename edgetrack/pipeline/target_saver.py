@@ -36,7 +36,7 @@ class TargetSaver:
                 continue
             if command.origin == "restart":  # The targets are unchanged, but the index may have to note this run.
                 self._due = now
-            elif command.origin not in ("api", "mavlink", "settings") and now < self._next_acquired:
+            elif not command.is_a_persons and now < self._next_acquired:
                 self._due = min(self._due, self._next_acquired)
             else:
                 self._due, self._refresh = now, FIRST_REFRESH_SECONDS

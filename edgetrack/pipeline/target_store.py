@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from edgetrack import commands
 from edgetrack.commands import IDS, MAX_ID, MAX_TARGETS, Command, Identity, checked_label
-from edgetrack.tracking.private_files import DRAFT_PREFIX, unused_name, write_atomically
+from edgetrack.tracking.private_files import remove_drafts, unused_name, write_atomically
 from edgetrack.tracking.target import Target, TargetError
 
 log = logging.getLogger(__name__)
@@ -161,8 +161,7 @@ class TargetStore:
         if not index and os.path.isfile(folder / _INDEX_NAME):
             log.warning("cannot use %s; %s", folder / _INDEX_NAME, _set_aside(folder / _INDEX_NAME))
         with contextlib.suppress(OSError):
-            for draft in folder.glob(f"{DRAFT_PREFIX}*"):  # Left by a power cut.
-                draft.unlink()
+            remove_drafts(folder)
         stems = (path.stem for path in folder.glob("*.target"))
         numbers = sorted(int(stem) for stem in stems if re.fullmatch("[1-9][0-9]*", stem) and IDS.includes(int(stem)))
         for number in numbers:

@@ -9,8 +9,8 @@ from edgetrack.tracking.boxes import centre_of, overlap, shared_area
 from edgetrack.tracking.correction import TimedBox
 from edgetrack.tracking.frames import Box
 
-_SAME_LABEL_OVERLAP, _OTHER_LABEL_OVERLAP = 0.3, 0.6
-_CHAIN_OVERLAP = 0.2
+_OVERLAP, _CLOSE_OVERLAP = 0.3, 0.6
+_UNBROKEN_SECONDS = 1.1  # A tracked target is taken to have drifted off its detections only if they have come so often.
 _INSIDE = 0.6  # The share of the smaller box that lies in the other.
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -21,23 +21,25 @@ class Known(NamedTuple):
     box: Box
     label: str | None
     is_seen: bool
-    """Whether a tracker follows it. If not, it may have moved far from its last detection."""
+    """Whether a tracker follows it."""
     last_detection: TimedBox | None
+    reach: float = math.inf
+    """How far from that the next may be, in sides."""
 
     def has_other_label_than(self, detection: Detection) -> bool:
         return bool(self.label and detection.label and self.label != detection.label)
 
     def affinity(self, detection: Detection, time: float) -> float:
         """Over 1 if the detection is on its box, over 0 if it only follows on from its last detection, or else 0."""
-        is_other = self.has_other_label_than(detection)
-        if (shared := overlap(self.box, detection.box)) >= (_OTHER_LABEL_OVERLAP if is_other else _SAME_LABEL_OVERLAP):
-            return 1 + shared
-        last = self.last_detection
+        last, is_other = self.last_detection, self.has_other_label_than(detection)
+        # A detector's labels flicker. But a label that a person gave is no detector's mistake.
+        if (shared := overlap(self.box, detection.box)) >= (_CLOSE_OVERLAP if is_other and not last else _OVERLAP):
+            return 1 + (shared / 2 if is_other else shared)
         if is_other or last is None or not TimedBox(time, detection.box).may_follow(last):
             return 0
-        if self.is_seen and overlap(last.box, detection.box) < _CHAIN_OVERLAP:
-            return 0  # More likely a newcomer, while the detector missed this one.
-        return 1 / (2 + math.dist(centre_of(last.box), centre_of(detection.box)))
+        sides = math.dist(centre_of(last.box), centre_of(detection.box)) / max(last.box[2:])
+        is_newcomer = sides > self.reach or (self.is_seen and time - last.time > _UNBROKEN_SECONDS)
+        return 0 if is_newcomer else 1 / (2 + sides)
 
     def includes(self, detection: Detection) -> bool:
         """Whether one is likely a part of the other, as when a person picked a head and the detector gives the body."""

@@ -9,7 +9,8 @@ from edgetrack.tracking.correction import LONGEST_GAP_SECONDS, OLDEST_SECONDS, T
 
 LEAST_SCORE = 0.3
 """A weaker detection may correct a target, but starts none."""
-_CONFIRMED, _MOST_EVIDENCE, _MISS = 1.15, 2.0, 0.5  # In sums of scores.
+# Evidence is the sum of the scores, less so much for each frame in which the detector missed it.
+_CONFIRMED, _MOST_EVIDENCE, _MISS = 1.15, 2.0, 0.5
 
 
 class Candidate(NamedTuple):

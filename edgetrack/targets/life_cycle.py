@@ -10,21 +10,27 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from edgetrack.acquire.region import WatchedRegion
 from edgetrack.commands import MAX_TARGETS, Command, Origin
 from edgetrack.media.capture import Capture
 from edgetrack.targets import candidates
 from edgetrack.targets.association import Known, matched
 from edgetrack.targets.candidates import Candidate
-from edgetrack.targets.detections import Detection, checked_detections
+from edgetrack.targets.detections import Detection, checked_detections, within
 from edgetrack.targets.recent_frames import RecentFrames
 from edgetrack.targets.tracker_set import TrackerSet
 from edgetrack.tracking.boxes import centre_of, holds, overlap
-from edgetrack.tracking.correction import TimedBox, check_age, is_too_old
+from edgetrack.tracking.correction import TimedBox, is_ahead, is_too_old
 from edgetrack.tracking.frames import Box
 
 EXPIRY_SECONDS = 5.0
-DENIED_SECONDS = 30.0
+DENIED_SECONDS = 10.0
 """A detector's target expires, although it is tracked, once the detector has reported without it for this long."""
+UNMOVED_SECONDS = 60.0
+"""So does one that motion picked, if it has never moved since: it is more likely a gap than a visitor."""
+_REACH, _PERSONS_REACH = 3.0, 1.5  # From a target's last detection, in sides. Farther off, only its looks count.
+_LABEL_VOTES = 3  # A detector's target takes another label once that leads by so many detections.
+_EARLIEST_SECONDS = 30.0  # Detections may come before their frame, which then is the next.
 _CONFIRM_SECONDS = 0.09
 _REDETECTION_SECONDS = 0.5  # A candidate waits this long while a lost target may yet turn out to be there.
 _IDLE_SECONDS = 2.0  # A target that has gone unconfirmed for this long gives way when there is no room.
@@ -41,15 +47,17 @@ class _Record:
     seen: float
     confirmed: float
     last_detection: TimedBox | None = None
+    box: Box | None = None
+    """As it was last tracked."""
+    label_doubt: int = 0
 
 
 class LifeCycle:
     """New targets start only where their centre is in the `region`. Any thread may call `queue`."""
 
     def __init__(self, targets: TrackerSet, region: Box | None = None, expiry: float = EXPIRY_SECONDS) -> None:
-        self._targets, self._region, self._expiry = targets, region, expiry
-        self._queued: collections.deque[tuple[list[Detection], float, tuple[int, int]]]
-        self._queued = collections.deque(maxlen=_MOST_QUEUED)
+        self._targets, self._region, self._expiry = targets, region and WatchedRegion(region), expiry
+        self._queued: collections.deque[tuple[list[Detection], float]] = collections.deque(maxlen=_MOST_QUEUED)
         self._corrections: list[Command] = []
         self._records: dict[int, _Record] = {}
         self._candidates: list[Candidate] = []
@@ -61,31 +69,31 @@ class LifeCycle:
 
     def queue(self, detections: Iterable[Sequence[Any]], time: float | None) -> bool:
         """Check one frame's detections, for the next `update`. Return False if they are too old to use."""
-        now, size = self._now, self._targets.size
-        if now == -math.inf:
-            raise ValueError("there has been no frame yet for detections to belong to")
-        checked, time = checked_detections(detections, size), now if time is None else time
-        if is_too_old(time, now):
-            return False
-        check_age(time, now)
-        self._queued.append((checked, time, size))
-        return True
+        now, checked = self._now, checked_detections(detections)
+        if (time := now if time is None else time) == -math.inf:
+            raise ValueError("there has been no frame yet, so detections need their frame's time")
+        if -math.inf < now < time - _EARLIEST_SECONDS:
+            raise ValueError(f"time must be on the frames' clock, which is at {now:.3f}; got {time}")
+        if not is_too_old(time, now):
+            self._queued.append((checked, time))
+        return not is_too_old(time, now)
 
     def update(self, capture: Capture) -> None:
         """Correct the targets, track them into this frame, and start and end some."""
         targets, size = self._targets, self._targets.size
-        while self._queued:
-            detections, time, their_size = self._queued.popleft()
-            if their_size == size and not is_too_old(time, self._now):
-                self._take_detections(detections, time)
+        for _ in range(len(self._queued)):
+            detections, time = self._queued.popleft()
+            if is_ahead(time, self._now):
+                self._queued.append((detections, time))
+            elif not is_too_old(time, self._now):
+                self._take_detections(within(detections, size), time)
         for command in self._corrections:
             if command.id in targets.results:
                 targets.apply(command, None)
         self._corrections = []
         targets.track(capture)
         if targets.size != size or capture.time < self._now:
-            self._candidates, self._records, self._last_detections = [], {}, -math.inf
-            self._recent = RecentFrames()
+            self._start_afresh()
         self._now = capture.time
         if self._candidates:
             self._start_confirmed(capture)
@@ -100,6 +108,15 @@ class LifeCycle:
                 self._confirm(number, mover, capture.time)
         for mover in new:
             self._start(mover, capture.time, "motion", capture, {})
+
+    def _start_afresh(self) -> None:
+        """What is known is in other pixels, or on another clock."""
+        if self._region:
+            self._region.in_frame(self._targets.size)
+        if self._now > -math.inf:
+            self._queued.clear()
+        self._candidates, self._records, self._together_since = [], {}, {}
+        self._recent, self._last_detections = RecentFrames(), -math.inf
 
     def _take_detections(self, detections: list[Detection], time: float) -> None:
         pairs, new = matched(self._known(time), detections, time)
@@ -116,8 +133,11 @@ class LifeCycle:
         for number, result in self._targets.results.items():
             record, is_seen = self._record(number), result.state == "tracking"
             if is_seen or self._now - max(record.seen, record.confirmed) < self._expiry:
-                box, label = self._targets.tracker(number).box_at(time), self._targets.identities[number].label
-                known[number] = Known(box, label, is_seen, record.last_detection)
+                # A lost tracker's own box is a guess, which any look-alike draws.
+                box = self._targets.tracker(number).box_at(time) if is_seen else record.box or result.box
+                identity = self._targets.identities[number]
+                reach = _REACH if identity.may_expire else _PERSONS_REACH
+                known[number] = Known(box, identity.label, is_seen, record.last_detection, reach)
         return known
 
     def _record(self, number: int) -> _Record:
@@ -126,7 +146,12 @@ class LifeCycle:
         return self._records[number]
 
     def _confirm(self, number: int, detection: Detection, time: float) -> None:
-        record, label = self._record(number), None if self._targets.identities[number].label else detection.label
+        record, identity = self._record(number), self._targets.identities[number]
+        is_other = detection.label not in (None, identity.label)
+        record.label_doubt = min(max(record.label_doubt + (1 if is_other else -1), -_LABEL_VOTES), _LABEL_VOTES)
+        is_outvoted = identity.may_expire and record.label_doubt == _LABEL_VOTES
+        label = detection.label if is_outvoted or not identity.label else None
+        record.label_doubt *= not label
         record.confirmed, record.last_detection = time, TimedBox(time, detection.box)
         self._corrections.append(Command("correct", number, detection.box, origin="detector", label=label, time=time))
 
@@ -148,7 +173,7 @@ class LifeCycle:
         self, detection: Detection, time: float, origin: Origin, capture: Capture, frames: dict[int, Capture]
     ) -> bool:
         """Return False if there is no room."""
-        if self._region and not holds(self._region, centre_of(detection.box)):
+        if self._region and not holds(self._region.in_frame(self._targets.size), centre_of(detection.box)):
             return True
         if len(self._targets.results) == MAX_TARGETS:
             idle = [
@@ -156,7 +181,7 @@ class LifeCycle:
             ]
             if not idle:
                 return False
-            self._drop(min(idle, key=lambda number: self._record(number).confirmed), "expiry")
+            self._drop(min(idle, key=lambda number: self._record(number).confirmed), "room")
         command = Command("add", box=detection.box, origin=origin, label=detection.label).naming(list(frames))
         if number := self._targets.apply(command, capture, list(frames.values())):
             self._records[number] = _Record(self._now, self._now, time, TimedBox(time, detection.box))
@@ -172,7 +197,7 @@ class LifeCycle:
         tracked = {number: result.box for number, result in targets.results.items() if result.state == "tracking"}
         for number, box in tracked.items():
             record = self._records[number]
-            record.seen = now
+            record.seen, record.box = now, box
             if targets.identities[number].origin == "motion":  # Motion does not report what is being followed.
                 record.last_detection = TimedBox(now, box)
                 if math.hypot(*targets.results[number].velocity) > _MOVING * max(box[2:]):
@@ -181,7 +206,8 @@ class LifeCycle:
             for number in expirable:
                 record, is_detectors = self._records[number], targets.identities[number].origin == "detector"
                 is_denied = is_detectors and self._last_detections - record.confirmed > DENIED_SECONDS
-                if is_denied or now - max(record.seen, record.confirmed) >= self._expiry:
+                is_unmoved = not is_detectors and record.confirmed == record.started < now - UNMOVED_SECONDS
+                if is_denied or is_unmoved or now - max(record.seen, record.confirmed) >= self._expiry:
                     self._drop(number, "expiry")
             self._merge_duplicates(tracked)
 

@@ -90,7 +90,7 @@ class TrackerSet:
         if command.box and (warning := corners_warning(command.box, self.size)) and not command.identity.may_expire:
             log.warning("%s", warning)
         if replaced:
-            self.apply(Command("drop", replaced, origin="expiry"), capture)
+            self.apply(Command("drop", replaced, origin="room"), capture)
         number = command.id or self._new_id()
         label = command.label or (self.identities[number].label if number in self.identities else None)
         self._trackers = dict(sorted((self._trackers | {number: tracker}).items()))

@@ -21,7 +21,7 @@ _NONE: Difference = (0.0, 0.0, 0.0, 0.0)
 _AGREEMENT = 0.3  # The least overlap.
 _BIAS_RATE, _ENERGY_RATE, _NOISE_RATE = 0.5, 0.3, 0.1  # Of running means, for each detection.
 _USUAL_NOISE = 0.05**2  # A detector's variance in each part of a difference.
-_SHRINKAGE = 1.5
+_NOISE_MARGIN = 1.5  # A few detections measure noise roughly, and a bias that is only noise shakes the box.
 _EASING_SECONDS = 0.05
 _REACH, _TOP_SPEED = 0.5, 6.0  # How far one object's detections may lie apart: in sides, and in sides a second.
 _LARGEST_CHANGE = 0.6  # In a side.
@@ -53,7 +53,7 @@ class Corrector:
         self._noise = _USUAL_NOISE
         self._mean = self._bias = self._applied = _NONE
         self._last_error: Difference | None = None
-        self._energy = 0.0
+        self._energy = 0.0  # The running mean square of the mean error.
 
     def record(self, time: float, box: Box, lost: bool) -> Box:
         """Take the core's result for a frame, and return the box to report."""
@@ -93,7 +93,7 @@ class Corrector:
         return box, verdict
 
     def _nearest(self, time: float) -> tuple[float, Box, bool]:
-        check_age(time, self._history[-1][0])
+        _check_age(time, self._history[-1][0])
         return min(reversed(self._history), key=lambda entry: abs(entry[0] - time))
 
     def _forget_bias(self) -> None:
@@ -107,7 +107,8 @@ class Corrector:
             self._noise += _NOISE_RATE * (min(noise, _USUAL_NOISE * 4) - self._noise)
         self._last_error, self._mean = error, _toward(self._mean, error, _BIAS_RATE)
         self._energy += _ENERGY_RATE * (_mean_square(self._mean) - self._energy)
-        by_chance = _SHRINKAGE * min(self._noise, _USUAL_NOISE) * _BIAS_RATE / (2 - _BIAS_RATE)
+        # What noise alone would give the mean error.
+        by_chance = _NOISE_MARGIN * self._noise * _BIAS_RATE / (2 - _BIAS_RATE)
         self._bias = _toward(_NONE, self._mean, 1 - by_chance / self._energy if self._energy > by_chance else 0)
 
 
@@ -115,8 +116,12 @@ def is_too_old(time: float, now: float) -> bool:
     return now - time > OLDEST_SECONDS + _CLOCK_SLACK
 
 
-def check_age(time: float, now: float) -> None:
-    if is_too_old(time, now) or not time <= now + _CLOCK_SLACK:
+def is_ahead(time: float, now: float) -> bool:
+    return time > now + _CLOCK_SLACK
+
+
+def _check_age(time: float, now: float) -> None:
+    if is_too_old(time, now) or is_ahead(time, now):
         raise ValueError(
             f"time must be that of a frame in the last second, from {now - OLDEST_SECONDS:.3f} to {now:.3f}; got {time}"
         )

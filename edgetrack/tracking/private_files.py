@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 DRAFT_PREFIX = ".draft-"
+_DRAFT_BYTES = 6
 
 
 def for_owner(name: str, flags: int) -> int:
@@ -30,6 +31,12 @@ def sync_folder(path: Path) -> None:
         os.close(folder)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those that a power cut has left."""
+    for draft in folder.glob(DRAFT_PREFIX + "[0-9a-f]" * 2 * _DRAFT_BYTES):
+        draft.unlink()
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
@@ -40,7 +47,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A draft that then replaces the file in one step, so that a power cut leaves the old contents or the new."""
     if path.exists() and not path.is_file():
         raise OSError(errno.EEXIST, "Exists, and is not a regular file")
-    draft = path.with_name(DRAFT_PREFIX + os.urandom(6).hex())
+    draft = path.with_name(DRAFT_PREFIX + os.urandom(_DRAFT_BYTES).hex())
     try:
         with open(draft, "xb", opener=for_owner) as file:
             yield file

@@ -109,7 +109,7 @@ class Tracker:
         """
         engine, time = self._with_frames(time)
         box, verdict = self._corrector.fuse(TimedBox(time, checked_box(box, self._size)))
-        engine.correct(rescaled(box, self._size, self._size), verdict)
+        engine.correct(self._startable(box), verdict)
 
     def box_at(self, time: float | None = None) -> Box:
         """The box in the frame nearest to this time, up to a second ago: the one to compare a detection with."""
@@ -120,7 +120,7 @@ class Tracker:
         keyframes = tuple(
             self._originals.get(hash(keyframe), keyframe) for keyframe in self._started().keyframe_pixels()
         )
-        return self._resumed or Target(keyframes, rescaled(self._box, self._size, self._size), self._size)
+        return self._resumed or Target(keyframes, self._startable(self._box), self._size)
 
     def resume(self, target: Target) -> None:
         """In place of `init`: search the coming frames, which may be of any size and kind, for an earlier target."""
@@ -166,6 +166,10 @@ class Tracker:
         # The engine's keyframes are resampled copies. Saving those would blur a target a little at every restart.
         self._originals = dict(zip(map(hash, engine.keyframe_pixels()), target.keyframes, strict=True))
         return engine
+
+    def _startable(self, box: Box) -> Box:
+        """With its centre in the frame, and sides that the core can take."""
+        return rescaled(box, self._size, self._size)
 
     def _with_frames(self, time: float | None) -> tuple[methods.Engine, float]:
         """The engine, which must have seen a frame, and the time that is meant."""

@@ -65,6 +65,7 @@ def test_a_ground_station_finds_the_camera_picks_sees_the_loss_and_stops_and_it_
         assert [(target["id"], target["origin"]) for target in running.status()["targets"]] == [(1, "mavlink")]
         assert peer.command(STOP, to=to) == ACCEPTED
         assert running.ids() == []
+        peer.next(STATUS, lambda status: status.tracking_status == 0)
         running.process.send_signal(signal.SIGTERM)
         assert running.process.wait(PATIENCE_SECONDS) == 0
     assert main(["--replay", str(recording), "--output", str(again)]) == 0
@@ -161,7 +162,8 @@ def test_mavsdk_lists_the_camera_and_tracks(tmp_path):
     port = free_port()
     with (
         mavsdk.Mavsdk(mavsdk.Configuration.create_with_component_type(mavsdk.ComponentType.GROUND_STATION)) as client,
-        serving(tmp_path, "--mavlink", f"udpout:127.0.0.1:{port}") as running,
+        Receiver() as video,
+        serving(tmp_path, "--mavlink", f"udpout:127.0.0.1:{port}", "--stream", f"rtp://{video.address}") as running,
     ):
         client.add_any_connection(f"udpin://127.0.0.1:{port}")
         wait_until(client.get_systems)
@@ -170,6 +172,7 @@ def test_mavsdk_lists_the_camera_and_tracks(tmp_path):
         assert [(each.component_id, each.model_name) for each in plugin.camera_list().cameras] == [
             (CAMERA, "edgetrack")
         ]
+        wait_until(lambda: plugin.get_video_stream_info(CAMERA).settings.uri == str(video.port))
         plugin.track_rectangle(CAMERA, 0.1, 0.2, 0.3, 0.5)
         running.wait_for(1, [32, 48, 64, 72])
         plugin.track_point(CAMERA, 60 / 320, 80 / 240, 0.1)
@@ -199,7 +202,7 @@ class Gimbal:
 
     def _take(self, message):
         if message.get_type() == "COMMAND_LONG":
-            assert (message.command, message.param1) in [(REQUEST, 280), (1001, 1), (1001, -3)]
+            assert (message.command, message.param1) in [(REQUEST, 280), (REQUEST, 281), (1001, 1), (1001, -3)]
             if message.command == REQUEST:
                 self._sender.gimbal_manager_information_send(0, 0, 1, 0, 0, -1.5, 0.4, -2, 2)
             else:
@@ -218,11 +221,15 @@ def test_a_gimbal_is_taken_steered_from_where_it_was_left_to_its_pilot_and_given
         running.ask("POST", "/api/targets", {"box": [84, 81, 40, 40]})
         gimbal.run_until(lambda: abs(gimbal.angles - gimbal.target).max() < 0.5)
         gimbal.in_control = (255, 190)
-        for _ in range(2):
+        for step in range(3):
+            if step == 1:  # A detector's target takes the place of the pick.
+                running.ask("DELETE", "/api/targets")
+                detections = {"detections": [{"box": [140, 100, 40, 40]}]}
+                wait_until(lambda body=detections: running.ask("POST", "/api/detections", body) and running.ids())
             peer.heard.clear()
             gimbal.run_until(lambda: any(message.get_type() == "HEARTBEAT" for message in peer.heard))
         assert {message.get_type() for message in peer.heard} <= {"HEARTBEAT", STATUS}
-        running.ask("PUT", "/api/targets/1", {"box": running.status()["targets"][0]["box"]})
+        running.ask("PUT", "/api/targets/2", {"box": running.status()["targets"][0]["box"]})
         gimbal.run_until(lambda: gimbal.in_control == (1, CAMERA))
         running.ask("DELETE", "/api/targets")
         gimbal.run_until(lambda: gimbal.in_control == (0, 0))

@@ -321,7 +321,7 @@ def test_a_tap_picks_a_thing_once_and_its_visit_is_listed_with_its_label_as_text
         assert running.ids() == [1]
         page.wait_for("#targets .place", "° left, ")
         running.ask("PUT", "/api/targets/1", {"box": [40, 60, 40, 40], "label": label})
-        for selector in "#targets .place", "#boxes span", "#visits .who":
+        for selector in "#targets .label", "#boxes span", "#visits .who":
             page.wait_for(selector, label.strip())
         wait_until(lambda: browser.execute_script("return document.querySelector('#visits li').dataset.bytes"))
         assert browser.execute_script("return document.images.length") == 0

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from control_support import scene
-from staged_scenes import mottled
+from staged_scenes import Stage, mottled, on_target
 
 import edgetrack
 from edgetrack import acquire
@@ -106,3 +106,22 @@ def test_motion_says_why_it_picks_nothing(caplog):
     for step in range(100):
         manager.update(Capture(world[:, 8 * step :][:, :320], step / 10))
     assert [record.message.rpartition(", ")[2] for record in caplog.records] == ["and it needs a still camera"]
+
+
+def test_motion_takes_every_visitor_on_a_busy_path():
+    manager, stage = TrackManager(edgetrack.Tracker, (), acquire.Motion()), Stage(0)
+    for step in range(15 * 17):
+        visitor, age = divmod(step - 30, 45)
+        looks = mottled(visitor + 9) // 4 + np.uint8([0, 190, 0]) * np.uint8(visitor % 2)
+        manager.update(Capture(stage.frame(*[(looks, (9 * age - 40, 100, 36, 30))] * (visitor >= 0)), step / 15))
+        if visitor >= 0 and age == 30:
+            assert any(on_target(result, (230, 100, 36, 30)) for result in manager.results.values()), visitor
+
+
+def test_a_region_keeps_its_share_of_a_stream_that_changes_size():
+    region = (400, 280, 240, 140)
+    manager = TrackManager(edgetrack.Tracker, (), acquire.Motion(region), region=region)
+    manager.update(Capture(np.zeros((480, 640), np.uint8), -1))
+    assert list(play(manager, [[]] * 70 + [[(200 + step, 150)] for step in range(75)])) == [1]
+    with pytest.raises(ValueError, match="the region must lie"):
+        play(TrackManager(edgetrack.Tracker, region=region), [[]])

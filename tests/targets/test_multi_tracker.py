@@ -131,7 +131,7 @@ def test_a_ninth_thing_waits_and_a_persons_pick_takes_a_detectors_place():
         ([((0.1, 0.1, 0.2, 0.2),)], 5, "in pixels"),
         ([dog(0)], 5, r"Detection\(box, score, label\)"),
         ([(dog(0),)] * 301, 5, "at most 300"),
-        ([], 1.8e9, "in the last second"),
+        ([], 1.8e9, "on the frames' clock"),
     ],
 )
 def test_bad_detections_are_refused_with_their_cause(detections, time, error):
@@ -144,3 +144,39 @@ def test_bad_detections_are_refused_with_their_cause(detections, time, error):
 def test_detections_that_come_too_late_are_left_out_with_one_warning(caplog):
     assert not ids_in(play(MultiTracker(), both, range(90), late=33))
     assert len(caplog.records) == 1
+
+
+def test_detections_may_come_before_their_frame_and_a_clipped_box_costs_the_others_nothing():
+    targets = MultiTracker()
+    for step in range(20):
+        targets.add_detections([((320, 9, 0, 9),), ((400, 9, 9, 9),), ((5, 5, 1e-200, 9),), (dog(step),)], step / 30)
+        results = targets.update(frame_of(both(step)), step / 30)
+    assert list(results) == [1]
+    assert on_target(results[1], dog(19))
+
+
+def test_a_target_that_has_stuck_to_something_else_is_brought_back_and_not_doubled():
+    def scene(step):
+        """The thing that the detector knows changes its looks and leaves, and a copy of it stays."""
+        return {"dog": (60, 100, 40, 40)} | ({"cat": (110 + step - 40, 100, 40, 40)} if step > 40 else {})
+
+    results = play(MultiTracker(), scene, range(120), lambda step: [(list(scene(step).values())[-1],)])
+    assert ids_in(results) == [1]
+    assert on_target(results[-1][1], scene(119)["cat"])
+
+
+def test_a_persons_hidden_target_is_not_handed_to_a_stranger_far_off():
+    def scene(step):
+        return {"dog": (20, 100, 40, 40)} if step < 30 else {"cat": (200, 100, 40, 40)} if step > 55 else {}
+
+    targets = MultiTracker()
+    targets.update(frame_of(scene(0)), 0)
+    targets.add(frame_of(scene(0)), scene(0)["dog"])
+    results = play(targets, scene, range(1, 120), lambda step: [(box, 0.9, "pet") for box in scene(step).values()])
+    assert {number: result.state for number, result in results[-1].items()} == {1: "lost", 2: "tracking"}
+
+
+def test_a_wrong_first_label_is_outvoted():
+    targets = MultiTracker()
+    results = play(targets, both, range(90), lambda step: [(dog(step), 0.9, "cat" if step < 25 else "dog")])
+    assert (ids_in(results), targets.identities[1].label) == ([1], "dog")

@@ -20,8 +20,9 @@ _STALE_SECONDS = 1.0
 _PICKS_A_SECOND = 10
 _INFORMATION = mavlink.MAVLINK_MSG_ID_CAMERA_INFORMATION
 _VIDEO = mavlink.MAVLINK_MSG_ID_VIDEO_STREAM_INFORMATION
+_VIDEO_STATUS = mavlink.MAVLINK_MSG_ID_VIDEO_STREAM_STATUS
 _STATUS = mavlink.MAVLINK_MSG_ID_CAMERA_TRACKING_IMAGE_STATUS
-_OLDER_REQUESTS = {521: _INFORMATION, 2504: _VIDEO}
+_OLDER_REQUESTS = {521: _INFORMATION, 2504: _VIDEO, 2505: _VIDEO_STATUS}
 _CAMERA_COMMANDS = {202, 203, 206, *range(521, 535), *range(2000, 2011), *range(2500, 2506)}
 _CAMERA_MESSAGES = {*range(259, 264), 269, 270, 271, 275, 276, 277}
 _ABOUT_A_MESSAGE = mavlink.MAV_CMD_REQUEST_MESSAGE, mavlink.MAV_CMD_SET_MESSAGE_INTERVAL
@@ -36,8 +37,8 @@ class TrackingCamera:
         self._awaited: list[tuple[Any, Future[Any]]] = []
         self._picks = RateLimiter(_PICKS_A_SECOND)
         self._stopped: set[int] = set()  # Others' targets, which a stop has only hidden.
-        self._by_point = False
-        self._status_seconds: float | None = None  # None is the default: only while there is a target.
+        self._by_point = self._had_target = False
+        self._status_seconds: float | None = None  # None is the default: while there is a target, and once after.
         self._next_heartbeat = self._next_status = now
 
     def take_report(self, report: Report) -> int | None:
@@ -59,15 +60,19 @@ class TrackingCamera:
             except ValueError:
                 self._answer(message, mavlink.MAV_RESULT_DENIED)
 
-    def send_due(self, now: float) -> None:
+    def take_answers(self) -> None:
         while self._awaited and self._awaited[0][1].done():
             self._answer_job(*self._awaited.pop(0))
+
+    def send_due(self, now: float) -> None:
+        self.take_answers()
         if now >= self._next_heartbeat:
             self._next_heartbeat = now + _HEARTBEAT_SECONDS
             self._sender.heartbeat_send(
                 mavlink.MAV_TYPE_CAMERA, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, mavlink.MAV_STATE_ACTIVE
             )
-        if now >= self._next_status and (self._status_seconds or self._number()):
+        if now >= self._next_status and (self._status_seconds or self._number() or self._had_target):
+            self._had_target = bool(self._number())
             self._next_status = max(self._next_status + (self._status_seconds or _STATUS_SECONDS), now)
             self._send(_STATUS, now)
 
@@ -89,7 +94,7 @@ class TrackingCamera:
                 self._answer(message, mavlink.MAV_RESULT_ACCEPTED)
             case command:
                 wanted = first if command == mavlink.MAV_CMD_REQUEST_MESSAGE else _OLDER_REQUESTS.get(command)
-                is_known = wanted in (_INFORMATION, _STATUS) or (wanted == _VIDEO and self._video())
+                is_known = wanted in (_INFORMATION, _STATUS) or (wanted in (_VIDEO, _VIDEO_STATUS) and self._video())
                 self._answer(message, mavlink.MAV_RESULT_ACCEPTED if is_known else mavlink.MAV_RESULT_UNSUPPORTED)
                 if is_known:
                     self._send(wanted, now)
@@ -127,8 +132,8 @@ class TrackingCamera:
         if wanted == _INFORMATION:
             milliseconds = round((now - self._started) * 1000) % 2**32
             descriptions.send_camera_information(self._sender, milliseconds, report, video is not None)
-        elif wanted == _VIDEO and video:
-            descriptions.send_video_information(self._sender, report, video)
+        elif wanted != _STATUS and video:  # MAVSDK asks only for the video's status, and needs both.
+            descriptions.send_video(self._sender, report, video)
         else:
             target = report.targets.get(self._number() or 0) if now - report.captured < _STALE_SECONDS else None
             descriptions.send_tracking_status(self._sender, target, report.size, self._by_point)

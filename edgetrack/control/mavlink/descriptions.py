@@ -30,7 +30,7 @@ def send_camera_information(sender: Any, milliseconds: int, report: Report, has_
     sender.camera_information_send(milliseconds, name, name, version, *[math.nan] * 3, *report.size, 0, flags, 0, b"")
 
 
-def send_video_information(sender: Any, report: Report, video: Video) -> None:
+def send_video(sender: Any, report: Report, video: Video) -> None:
     degrees = round(field_of_view(report.focal, report.size[0])) if report.focal else 0
     kind, flags, size = (
         _STREAM_TYPES[video.scheme],
@@ -42,6 +42,7 @@ def send_video_information(sender: Any, report: Report, video: Video) -> None:
     )
     message.encoding = 1  # H.264. Older releases of pymavlink lack the field.
     sender.send(message)
+    sender.video_stream_status_send(1, flags, video.rate, *size, 0, 0, degrees)
 
 
 def send_tracking_status(sender: Any, target: Result | None, size: tuple[int, int], by_point: bool) -> None:

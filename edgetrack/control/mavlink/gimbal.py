@@ -1,12 +1,11 @@
 """Steer a gimbal through its manager, by angles: a rate that a dead link left standing would run it to its end stop.
 
-Control is taken for each new target, and given back when there is none. If someone takes it away, it is theirs until
-the next target.
+Control is held while there is a target. It is taken from someone else, such as the pilot, only when a person picks one.
 """
 
 import logging
 import math
-from typing import Any, Literal
+from typing import Any
 
 from pymavlink.dialects.v20 import common as mavlink
 
@@ -17,8 +16,11 @@ log = logging.getLogger(__name__)
 
 _COMMAND_SECONDS, _ASK_SECONDS = 0.04, 1.0
 _ATTITUDE_SECONDS = 1.0  # How long to wait for the gimbal's attitude, before taking it to look ahead.
+_STATUS_SECONDS = 3.0  # The same for the manager's status, before taking it that nobody is in control.
+_NOBODY = 0, 0
 _TOP_SPEED = 120.0  # Degrees a second.
 _UNCHANGED, _RELEASE = -1, -3  # In place of an id, when configuring.
+_INFORMATION, _STATUS = mavlink.MAVLINK_MSG_ID_GIMBAL_MANAGER_INFORMATION, mavlink.MAVLINK_MSG_ID_GIMBAL_MANAGER_STATUS
 _EARTH_YAW = mavlink.GIMBAL_DEVICE_FLAGS_YAW_LOCK | mavlink.GIMBAL_DEVICE_FLAGS_YAW_IN_EARTH_FRAME
 
 
@@ -30,10 +32,11 @@ class GimbalSteering:
         self._limits: list[tuple[float, float]] | None = None
         self._attitude: Angles | None = None
         self._flags = 0
-        self._control: Literal["none", "asked", "ours", "taken"] = "none"
+        self._holder: tuple[int, int] | None = None  # The system and component in control, once that is known.
+        self._may_override = False
         self._controller: PanTiltController | None = None
         self._number: int | None = None
-        self._asked_at = self._next_question = self._next_command = 0.0
+        self._wanted_since = self._next_question = self._next_command = 0.0
         self._has_warned = False
 
     def take_message(self, message: Any) -> None:
@@ -45,17 +48,20 @@ class GimbalSteering:
         elif kind == "GIMBAL_DEVICE_ATTITUDE_STATUS":
             self._take_attitude(message)
         elif kind in ("GIMBAL_MANAGER_INFORMATION", "GIMBAL_MANAGER_STATUS"):
-            self._manager = self._manager or (component, message.gimbal_device_id)
+            if self._manager is None:
+                self._manager, self._next_question = (component, message.gimbal_device_id), 0
             if self._manager == (component, message.gimbal_device_id):
                 self._take_from_manager(message)
         elif kind == "COMMAND_ACK" and message.command == mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE:
             is_for_us = message.target_component in (0, self._sender.srcComponent)
-            if self._control == "asked" and is_for_us and message.result == mavlink.MAV_RESULT_ACCEPTED:
-                self._control = "ours"
+            if self._number and is_for_us and message.result == mavlink.MAV_RESULT_ACCEPTED:
+                self._set_holder(self._own_ids)
 
-    def start_anew(self) -> None:
-        """For a new pick, which may have the last one's id."""
-        self._number = None
+    def take_pick(self, is_a_persons: bool) -> None:
+        """The target to follow has just been picked, perhaps under the last one's id."""
+        self._may_override, self._next_question = is_a_persons and self._holder != self._own_ids, 0
+        if self._controller:
+            self._controller.forget()
 
     def take_report(self, report: Report, number: int | None) -> None:
         """`number` is the target to follow."""
@@ -65,9 +71,11 @@ class GimbalSteering:
         if target is None:
             self.release()
         elif target.state == "tracking" and report.focal:
-            if number != self._number:
-                self._number = number
-                self._turn_to_a_new_target(report.captured)
+            if self._number is None:
+                self._wanted_since, self._next_question = report.captured, 0
+            elif number != self._number and self._controller:
+                self._controller.forget()
+            self._number = number
             if self._controller:
                 self._controller.observe(bearing(target.box, report.size, report.focal), report.captured)
         elif not (report.focal or self._has_warned):
@@ -75,12 +83,12 @@ class GimbalSteering:
             log.warning("the gimbal is not steered, as this camera's lens is unknown: add --fov DEGREES")
 
     def send_due(self, now: float) -> None:
-        if now >= self._next_question and (self._limits is None or self._control == "asked"):
+        if now >= self._next_question:
             self._next_question = now + _ASK_SECONDS
-            self._ask()
-        if self._control != "ours" or not self._manager or now < self._next_command:
+            self._ask(now)
+        if not (self._number and self._manager and self._holder == self._own_ids and now >= self._next_command):
             return
-        if self._controller is None and (self._attitude or now - self._asked_at > _ATTITUDE_SECONDS):
+        if self._controller is None and (self._attitude or now - self._wanted_since > _ATTITUDE_SECONDS):
             self._controller = self._new_controller()
         if self._controller:
             self._next_command = now + _COMMAND_SECONDS
@@ -92,22 +100,28 @@ class GimbalSteering:
             )
 
     def release(self) -> None:
-        if self._control in ("asked", "ours"):
+        if self._number and self._holder == self._own_ids:
             self._configure(_RELEASE, _RELEASE)
-        self._control, self._controller, self._number = "none", None, None
+            self._holder = _NOBODY
+        self._controller, self._number, self._may_override = None, None, False
 
-    def _turn_to_a_new_target(self, now: float) -> None:
-        if self._controller:
-            self._controller.forget()
-        elif self._control != "ours":
-            self._control, self._asked_at, self._next_question = "asked", now, 0
+    @property
+    def _own_ids(self) -> tuple[int, int]:
+        return self._sender.srcSystem, self._sender.srcComponent
 
-    def _ask(self) -> None:
-        if self._control == "asked":
-            self._configure(self._sender.srcSystem, self._sender.srcComponent)
-        if self._limits is None:
-            for component in self._manager[:1] if self._manager else self._may_be_managers:
-                wanted = mavlink.MAVLINK_MSG_ID_GIMBAL_MANAGER_INFORMATION
+    def _set_holder(self, holder: tuple[int, int]) -> None:
+        self._holder = holder
+        if holder == self._own_ids:
+            self._may_override = False
+        else:
+            self._controller = None
+
+    def _ask(self, now: float) -> None:
+        is_free = self._holder == _NOBODY or (self._holder is None and now - self._wanted_since > _STATUS_SECONDS)
+        if self._number and (is_free or self._may_override):
+            self._configure(*self._own_ids)
+        for known, wanted in (self._limits, _INFORMATION), (self._holder, _STATUS):
+            for component in () if known else self._manager[:1] if self._manager else self._may_be_managers:
                 self._command(component, mavlink.MAV_CMD_REQUEST_MESSAGE, wanted, 0, 0, 0, 0, 0, 0)
 
     def _configure(self, system: int, component: int) -> None:
@@ -124,13 +138,8 @@ class GimbalSteering:
                 _limits(message.yaw_min, message.yaw_max, math.inf),
                 _limits(message.pitch_min, message.pitch_max, 90),
             ]
-            return
-        in_control = message.primary_control_sysid, message.primary_control_compid
-        if in_control == (self._sender.srcSystem, self._sender.srcComponent):
-            self._control = "ours" if self._control == "asked" else self._control
-        elif self._control == "ours":
-            # Nobody has it after the manager has restarted.
-            self._control, self._controller = "taken" if any(in_control) else "asked", None
+        else:
+            self._set_holder((message.primary_control_sysid, message.primary_control_compid))
 
     def _take_attitude(self, message: Any) -> None:
         w, x, y, z = message.q

@@ -74,10 +74,12 @@ class MavlinkNode:
         self._link.close()
 
     def _take_report(self, report: Report) -> None:
+        self._camera.take_answers()  # A pick's answer can change which target is reported.
         number = self._camera.take_report(report)
         if self._gimbal:
-            if any(command.kind in ("add", "load") and command.id == number for command in report.commands):
-                self._gimbal.start_anew()
+            for command in report.commands:
+                if command.kind in ("add", "load") and command.id == number:
+                    self._gimbal.take_pick(command.is_a_persons)
             self._gimbal.take_report(report, number)
 
     def _take_message(self, message: Any, now: float) -> None:

@@ -60,7 +60,7 @@ function newBox({ id, state, box, confidence, label }) {
   element.className = box[1] < shown.size[1] / 15 ? "box high" : "box";
   element.dataset.state = state;
   const tag = element.appendChild(document.createElement("span"));
-  tag.textContent = [id, label, state === "lost" ? state : confidence.toFixed(2)].filter(Boolean).join(" · ");
+  tag.textContent = [id, state === "lost" ? state : confidence.toFixed(2), label].filter(Boolean).join(" · ");
   positionBox(element, box.map((pixels, index) => pixels / shown.size[index % 2]));
   return element;
 }

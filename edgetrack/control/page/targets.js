@@ -33,9 +33,9 @@ export function showRows({ targets, paused }) {
     const row = rows.get(id) ?? newRow(id);
     const isWaiting = paused && state === "lost";
     describe(row, state, isWaiting ? "not found yet" : `${state} ${confidence.toFixed(2)}`);
-    const place = bearing && state === "tracking" ? inWords(bearing) : !label && box.map(Math.round).join(", ");
-    $(".place", row).textContent = isWaiting ? "the clip is paused" : [place, label].filter(Boolean).join(" · ");
-    $(".place", row).classList.toggle("labelled", Boolean(label));
+    const place = bearing && state === "tracking" ? inWords(bearing) : box.map(Math.round).join(", ");
+    $(".place", row).textContent = isWaiting ? "the clip is paused" : place;
+    $(".label", row).textContent = label;
   }
 }
 

@@ -354,7 +354,7 @@ class Parameters:
     """Without a match of this score near a detection, its own box is taken."""
     detection_keyframe_every: Seconds = 0.1
     """A detection that agrees gives a keyframe, if the last is this old."""
-    detection_keyframe_from: Q12 = 1
+    detection_keyframe_from: Q12 = -2
     """It needs this much evidence to do so."""
 
     @functools.cached_property
