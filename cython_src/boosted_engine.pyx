@@ -1,4 +1,8 @@
-"""Online MILBoost and its weighted forms: search, weigh the bag, train the pool, choose from it."""
+"""Online MILBoost and its weighted forms: search, weigh the bag, train the pool, choose from it.
+
+Equation numbers here and in boosted/ are those of Dou, Qin and Tu, whose section 2.1 restates MILBoost.
+docs/papers.md lists the main departures from the sources.
+"""
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
@@ -22,8 +26,8 @@ cdef enum:
     SHORTEST_PATCH = 8
     LONGEST_PATCH = 64
     FINEST_STEP = PIXEL * 3 // 5  # so that a small target is still searched for some pixels around
-    LEARNING_RATE = UNIT // 20
-    TEMPLATE_RATE = 32768 // 100
+    LEARNING_RATE = UNIT // 20  # the sources' 15% drifts more
+    TEMPLATE_RATE = 32768 // 100  # the field's template moves so far toward the patch of most weight
     LOST_BELOW = UNIT // 8
     LEARN_FROM = UNIT * 3 // 8  # the confidence needed to learn, and to end a loss
 

@@ -1,4 +1,4 @@
-"""Online Gra-MIL (Xie, Qu, Li and Zhang, 2012). The manual lists where this departs from the paper."""
+"""Online Gra-MIL (Xie, Qu, Li and Zhang, 2012). docs/papers.md lists where this departs from the paper."""
 
 from libc.stdint cimport int16_t, uint8_t
 from libc.string cimport memcpy
@@ -26,7 +26,7 @@ cdef enum:
     BOX_TILES = 18 * 18
     SHORTEST_SIDE = 12  # in tiles; a thinner box is stretched
     MARGIN = SEARCH_REACH + 2  # a node for a block's rounding, and one for its corner slopes
-    NEGATIVES = 22
+    NEGATIVES = 22  # in each frame; the first discriminants get all that the bags can hold
     # Mean votes, in Q12.
     LOST_BELOW = 100
     FOUND_FROM = 600
@@ -76,6 +76,7 @@ cdef class GraMil(Engine):
         return 0
 
     cdef void initialise(self) noexcept nogil:
+        """The paper leaves the first blocks open. Here they have random sizes and places."""
         cdef Integral* first = &self.first_integral
         cdef Component* component
         cdef Match given = Match(Offset(0, 0), 0, 0, UNIT)
@@ -92,6 +93,7 @@ cdef class GraMil(Engine):
             fit_discriminant(self.bags, component)
 
     cdef void update(self, int64_t interval) noexcept nogil:
+        """Steps 1 to 6 of the paper's procedure."""
         self.read_window()
         cdef Match match = best_match(&self.classifier, self.patches)
         lap(&self.watch, SEARCH)

@@ -6,7 +6,7 @@ from common.fixed cimport square_root
 from common.likelihood cimport ONE, Curves, decay, softplus
 
 cdef enum:
-    BAG_SIDE = 5  # the patches nearer than 3 pixels to the target make a square
+    BAG_SIDE = 5  # the patches nearer than 3 pixels to the target make a square; the sources have 45
     BAG_REACH = BAG_SIDE // 2
     POSITIVES = BAG_SIDE * BAG_SIDE
     MAX_INSTANCES = 112
@@ -15,7 +15,7 @@ cdef enum:
     SLOPE_TOTAL = 32767  # what the sizes of all slopes add up to
 
 cdef enum BagModel:
-    NOISY_OR  # 1 - prod (1 - p) ** w; each negative is a bag of its own
+    NOISY_OR  # 1 - prod (1 - p) ** w, which is Eq. 2 if w is 1; each negative is a bag of its own
     WEIGHTED_SUM  # sum w p; the negatives make one bag
 
 cdef enum Probability:
@@ -42,6 +42,7 @@ cdef inline int32_t largest(const int32_t* values, int count) noexcept nogil:
 
 
 cdef inline void distance_costs(int32_t* costs) noexcept nogil:
+    """WMIL's weights, as the cost of each positive's distance from the target."""
     cdef int index, x, y
     for index in range(POSITIVES):
         x, y = index % BAG_SIDE - BAG_REACH, index // BAG_SIDE - BAG_REACH
@@ -74,7 +75,10 @@ cdef inline ClassMeans class_means(const Instances* instances) noexcept nogil:
 cdef inline void instance_log_odds(
     const Instances* instances, Probability probability, int32_t* log_odds
 ) noexcept nogil:
-    """The dynamic logistic is centred between the classes, and cools as they part so that it never saturates."""
+    """Eq. 3, or the dynamic logistic in its place.
+
+    That is centred between the classes, and cools as they part so that it never saturates.
+    """
     cdef int64_t centre = 0, gain = ONE
     cdef ClassMeans means
     cdef int index
@@ -107,6 +111,7 @@ cdef inline void likelihood_slopes(
     """The log likelihood's gradient in the log odds, with each class scaled to half of SLOPE_TOTAL.
 
     Within a class it is proportional to w p under the noisy-OR, and to w p (1 - p) under the weighted sum.
+    The sources do not scale it, but a confident bag's part is then too small to matter.
     """
     cdef int32_t logs[MAX_INSTANCES]
     cdef int32_t log_probability

@@ -74,7 +74,7 @@ cdef inline void _sum_softplus(
 cdef inline void greedy_gains(
     const Candidates* candidates, const int32_t* log_odds, int count, const Curves* curves, int16_t* gains
 ) noexcept nogil:
-    """The log likelihood with each candidate added, each class divided by its size, times the number of negatives.
+    """Eq. 1's log likelihood with each candidate added, each class divided by its size, times the negatives' count.
 
     After a few rounds every negative's loss would round to zero and all candidates would tie. So the negatives are
     raised together until the worst is at even odds.
@@ -97,7 +97,7 @@ cdef inline void greedy_gains(
 cdef inline void first_order_gains(
     const Candidates* candidates, const int16_t* slopes, int count, int16_t* gains
 ) noexcept nogil:
-    """The inner product of each candidate's scores with the slopes."""
+    """WMIL's selection: the inner product of each candidate's scores with the slopes."""
     cdef Terms terms
     cdef int index, term
     cdef lanes total
@@ -128,7 +128,7 @@ cdef inline int _take_best(int16_t* gains, int count, const int* taken, int take
 cdef inline void boost(
     const Candidates* candidates, Instances* instances, Rule rule, const Curves* curves, int rounds, int* chosen
 ) noexcept nogil:
-    """Choose `rounds` different candidates, and leave their summed scores in `instances`."""
+    """Choose `rounds` different candidates (Eq. 4), and leave their summed scores in `instances`."""
     cdef int32_t log_odds[MAX_INSTANCES]
     cdef int16_t slopes[MAX_INSTANCES]
     cdef int16_t gains[MAX_POOL]

@@ -46,7 +46,7 @@ cdef inline int spread_row(int32_t variance) noexcept nogil:
 cdef inline void learn_gaussian(
     Gaussian* gaussian, const int16_t* values, const Batch* batch, int rate, const Spread* spreads
 ) noexcept nogil:
-    """Become a mixture of the old Gaussian and the batch, whose share is `rate` (Q12).
+    """Become a mixture of the old Gaussian and the batch, whose share is `rate` (Q12), as in Eqs. 6 and 7.
 
     The sums fit 32 bits for up to 128 values within 2048 of zero.
     """
@@ -79,5 +79,8 @@ cdef inline lanes _log_density(const Gaussian* gaussian, lanes values) noexcept 
 
 
 cdef inline lanes weak_scores(const WeakLearner* learner, lanes values) noexcept nogil:
-    """A value that fits neither class, as under an occluder, scores zero."""
+    """Eq. 5. A value that fits neither class, as under an occluder, scores zero.
+
+    For that the sources add a small number to each density. We give each a floor, which needs no exponential.
+    """
     return lanes_sub(_log_density(&learner.target, values), _log_density(&learner.background, values))

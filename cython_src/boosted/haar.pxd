@@ -9,7 +9,7 @@ from common.vector cimport *
 from common.window cimport Window
 
 cdef enum:
-    RECTANGLES = 2
+    RECTANGLES = 2  # the sources have 2 to 6
     SHORTEST_SIDE = 3
     LONGEST_SIDE = 16  # so that a rectangle's sum fits 16 bits
     GREY_LEVEL = 8  # in a feature's value, which therefore stays within 2048 of zero

@@ -69,7 +69,7 @@ cdef inline int reserve_classifier(
 cdef inline void score_rows(
     const Classifier* classifier, const SummedImage* image, int x, int y, int rows, int32_t* scores
 ) noexcept nogil:
-    """The strong classifier, in Q16, at sixteen columns by `rows` rows of positions, the image's spacing apart."""
+    """The strong classifier H, in Q16, at sixteen columns by `rows` rows of positions, the image's spacing apart."""
     cdef int16_t totals[LANES * LANES]
     cdef const int16_t* first = image.nodes + node_offset(image, x, y)
     cdef int index, row, down = image.spacing * image.stride
@@ -91,6 +91,7 @@ cdef inline Match search_window(const Classifier* classifier, int32_t move_cost)
     """Find the best position on the coarse grid, then the best of every position near it.
 
     On the coarse grid, a position pays `move_cost` times the square of its distance, in grid steps, from the middle.
+    The sources score every position within 25 frame pixels alike.
     """
     cdef int32_t scores[LANES * LANES]
     cdef ScoreMap grid = ScoreMap(LANES, LANES, LANES, &scores[0])
@@ -114,7 +115,10 @@ cdef inline Match search_window(const Classifier* classifier, int32_t move_cost)
 cdef inline void draw_samples(
     Samples* samples, Offset target, const int32_t* bag_weights, uint64_t* random_state
 ) noexcept nogil:
-    """The negatives are one row of the coarse grid from each band of the window, less the positions near the target."""
+    """The negatives are one row of the coarse grid from each band of the window, less the positions near the target.
+
+    The sources scatter about 50 in a ring. We take rows because one vector holds a row of 16 patches.
+    """
     cdef int band, slot, height = (LAST - FIRST) // NEGATIVE_ROWS
     cdef Offset position
     cdef bint far

@@ -9,7 +9,7 @@ from gramil.component cimport FEATURE_SIZE, ComponentTables, Reader, normalising
 from gramil.component_search cimport SEARCH_REACH, Match, Patches, patch_at
 
 cdef enum:
-    POSITIVE_RADIUS = 2  # in tiles
+    POSITIVE_RADIUS = 2  # in tiles; the paper's is 4 frame pixels
     NEGATIVE_INNER = 3
     NEGATIVE_OUTER = 14
     POSITIVES = 10  # those of the disc, and the target of the first frame
@@ -52,7 +52,11 @@ cdef inline void _scale_to(int32_t* weights, int count, int wanted) noexcept nog
 cdef inline void draw_bags(
     Bags* bags, Patches patches, Match match, int negatives, uint64_t* random_state
 ) noexcept nogil:
-    """A positive counts for less the farther it is from the match, which may lie between positions."""
+    """Step 5 of the paper's procedure. A positive counts exp(-d * d) at the distance d from the match.
+
+    That is its weight in the squared error, and its exponent in the noisy-OR. The match may lie between positions, so
+    these weights also tell the model where the target is within a tile.
+    """
     cdef Offset offsets[MAX_INSTANCES]
     cdef int index, x, y
     for index in range(fill_disc(match.offset, POSITIVE_RADIUS, 1, offsets)):
@@ -93,7 +97,10 @@ cdef inline int32_t _evidence(const Bags* bags, const int16_t* votes, int first,
 
 
 cdef inline int32_t bag_loss(const Bags* bags, const int16_t* votes) noexcept nogil:
-    """The negative log likelihood of both bags with one more component's votes, in Q16 (Eqs. 8 to 13)."""
+    """The negative log likelihood of both bags with one more component's votes, in Q16 (Eqs. 8 to 13).
+
+    The positive bag is a noisy-OR (Eq. 10). The negative one costs the mean of -ln(1 - p), and not the printed -ln p.
+    """
     return (
         positive_bag_loss(bags.curves, _evidence(bags, votes, 0, POSITIVES))
         + _evidence(bags, votes, POSITIVES, bags.count)
@@ -110,7 +117,11 @@ cdef inline void _reweigh(Bags* bags, const int16_t* votes, int label, int first
 
 
 cdef inline void boost(Bags* bags, const int16_t* votes) noexcept nogil:
-    """Accept a component's votes, and shift weight to the instances that it got wrong (lines 12 and 13)."""
+    """Accept a component's votes, and shift weight to the instances that it got wrong (lines 12 and 13).
+
+    The paper multiplies a weight by exp(-y f), and we by exp(-4 y f / M) for M components. Otherwise the first few
+    would leave the others nothing to learn from.
+    """
     cdef int index
     for index in range(bags.count):
         bags.log_odds[index] += _log_odds_of(bags, votes[index])

@@ -60,7 +60,7 @@ cdef inline int32_t normalising_gain(const ComponentTables* tables, Reader reade
 
 
 cdef inline void read_feature(const int16_t* patch, PlacedBlock block, int32_t gain, int16_t* feature) noexcept nogil:
-    """The four cell histograms, divided by their total."""
+    """The paper's feature h: the four cell histograms, divided by their total."""
     cdef lanes cells[4]
     cdef lanes whole = lanes_all(gain >> 15), fraction = lanes_all(gain & 32767)
     cdef int cell

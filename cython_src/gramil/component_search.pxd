@@ -60,7 +60,10 @@ cdef inline Offset _best(const Candidates* candidates, int distance_cost) noexce
 
 
 cdef inline Match best_match(const Classifier* classifier, Patches patches) noexcept nogil:
-    """Search every second position, then the 3x3 around the best, then between positions."""
+    """Eq. 1. Search every second position, then the 3x3 around the best, then between positions.
+
+    The paper scores every position. Here about 110 patches give a place that is finer than a tile.
+    """
     cdef Candidates candidates
     cdef int32_t* scores = candidates.scores
     cdef int index, background = 0

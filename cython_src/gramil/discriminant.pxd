@@ -1,4 +1,4 @@
-"""Start a component from the linear discriminant (LDA) of its features."""
+"""Start a component from the linear discriminant (LDA) of its features, as in section 3.1 of the paper."""
 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset

@@ -15,7 +15,7 @@ cdef enum:
     SMALLEST_CELL = 3 * NODE
     MAX_STEPS = 2
     LEAST_GAIN = 16  # of bag loss, in Q16, for a step to be kept
-    CORNER_TURNS = 4  # the corners of one component in so many move in each frame
+    CORNER_TURNS = 4  # the corners of one component in so many move in each frame, as their gradient costs most
 
 cdef struct Trainer:
     const Integral* integral
@@ -32,6 +32,7 @@ cdef struct Response:
 cdef inline void respond(
     const ComponentTables* tables, const Component* component, const Bags* bags, Response* response
 ) noexcept nogil:
+    """The component's votes (Eq. 2) on the instances, and the bag loss with them."""
     cdef int index, margin
     for index in range(bags.count):
         margin = project(component.weights, bags.features + index * FEATURE_SIZE) - component.threshold
@@ -43,7 +44,7 @@ cdef inline void respond(
 cdef inline void margin_gradients(
     const ComponentTables* tables, const Bags* bags, const Response* response, int16_t* gradients
 ) noexcept nogil:
-    """How the squared error falls as each margin t rises: w (y - f) / (1 + t * t) in Q14 (Eqs. 5 and 6).
+    """How the squared error falls as each margin t rises: w (y - f) / (1 + t * t) in Q14 (Eqs. 3 to 6).
 
     The weights w of a bag count as one half, and the constant 4 / pi is left to the step sizes.
     """
@@ -55,7 +56,7 @@ cdef inline void margin_gradients(
 
 
 cdef inline void step_weights(const Bags* bags, const int16_t* gradients, Component* component) noexcept nogil:
-    """The step sizes are 64 for the weights, whose features are small, and 1/4 for the threshold."""
+    """Eq. 6. The step sizes are 64 for the weights, whose features are small, and 1/4 for the threshold."""
     cdef lanes steps[4]
     cdef lanes gradient
     cdef int index, cell, total_gradient = 0
@@ -79,7 +80,7 @@ cdef inline void step_weights(const Bags* bags, const int16_t* gradients, Compon
 cdef inline BlockSlope corner_gradients(
     const Bags* bags, const int16_t* gradients, const Component* component, int stride
 ) noexcept nogil:
-    """The sum of each margin's gradient times its slope along each corner, per tile, in Q38."""
+    """The sum of each margin's gradient times its slope along each corner, per tile, in Q38 (Eq. 6)."""
     cdef int16_t weights[FEATURE_SIZE]
     cdef int index, cell, projection
     cdef int64_t factor
@@ -100,7 +101,7 @@ cdef inline BlockSlope corner_gradients(
 
 
 cdef inline void _step_span(Span* span, SpanSlope gradient, int length) noexcept nogil:
-    """The step size is 1/4, and no step is longer than half a tile."""
+    """The step size is 1/4, and no step is longer than half a tile. Corners are rounded only when read."""
     span.start += clamp(rounded_shift(gradient.start, 32), -NODE // 2, NODE // 2)
     span.middle += clamp(rounded_shift(gradient.middle, 32), -NODE // 2, NODE // 2)
     confine(span, SMALLEST_CELL, length)

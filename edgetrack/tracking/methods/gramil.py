@@ -25,7 +25,11 @@ def new_engine(method: str, components: int, seed: int) -> Engine:
 
 @functools.cache
 def gradient_table() -> NDArray[np.uint8]:
-    """Nine bins of gradient direction, then their total."""
+    """Nine bins of gradient direction over the full circle, then their total.
+
+    The paper leaves the gradients open. Ours are central differences, and the square root of the magnitude is shared
+    between the two nearest bins.
+    """
     magnitudes, turns = lookup.level_gradients()
     # One below the limit, since both bins of a gradient may round up.
     strengths = (lookup.GRADIENT_LANE_LIMIT - 1) * np.sqrt(magnitudes / magnitudes.max())
