@@ -38,8 +38,8 @@ Installs or upgrades edgetrack as a service that starts at boot. Safe to run aga
   --mavlink LINK   be a MAVLink camera on this link, or none; installs pymavlink, and opens a serial port to the service
   --wheel FILE     install this wheel, from scripts/build_wheels.py, instead of compiling the source
   --dry-run        print the steps and change nothing
-  --uninstall      remove the service, keeping $SETTINGS and $STATE
-  --purge          with --uninstall, remove those too
+  --uninstall      remove the service, keeping apt's packages, $SETTINGS and $STATE
+  --purge          with --uninstall, remove the last two as well, and the unit's drop-ins
 EOF
 }
 

@@ -1,6 +1,7 @@
 """Cross-compile a wheel for an ARM system, install it with that system's pip, and run Python there under qemu-user.
 
-Everything is kept under build/arm, so a second run compiles only what changed.
+Everything is kept under build/arm, so a second run compiles only what changed. The systems' packages come from apt's
+mirror, or from DEBIAN_MIRROR.
 """
 
 import functools

@@ -1,4 +1,9 @@
-"""Check that every x86 and ARM build gives the same results, bit for bit. Run it on x86-64."""
+"""Check that every x86 and ARM build gives the same results, bit for bit. Run it on x86-64.
+
+Every method tracks the scene of sequences.py as grey, BGR and padded YUV420. The check also fails if a target runs the
+wrong build, if the default method does not lose the target and find it again, or if a recording made on arm64 replays
+on x86 to another table.
+"""
 
 import argparse
 import json

@@ -1,4 +1,8 @@
-"""Cross-build wheels for Raspberry Pi OS into dist/, checking each under emulation first. Run it on x86-64."""
+"""Cross-build wheels for Raspberry Pi OS into dist/, checking each under emulation first. Run it on x86-64.
+
+A wheel must give the results of x86, and its system's pip must accept it under each kernel that the system may run. A
+32-bit wheel's baseline modules must need no more than ARMv6.
+"""
 
 import argparse
 import shutil

@@ -4,7 +4,8 @@
 #     sudo scripts/virtual-camera.sh [FOLDER [PYTEST_ARGUMENT]...]
 #
 # Needs Debian, mmdebstrap, git and pip. It builds the last commit inside a Debian Trixie root, which is kept in
-# FOLDER (default build/virtual-camera) for the next run. See docs/pi.md.
+# FOLDER (default build/virtual-camera) for the next run. Its packages come from apt's mirror, or from DEBIAN_MIRROR.
+# The checks are in virtual_camera/checks.py, and all that is not real is in virtual_camera/stand_ins.py.
 set -euo pipefail
 project=$(realpath "$(dirname "$0")/..")
 folder=$(realpath --canonicalize-missing "${1:-$project/build/virtual-camera}")
@@ -18,7 +19,7 @@ fail() {
 make_root() {
     local mirror partial=$folder/root.partial
     mirror=$("$project/scripts/debian-mirror")
-    # Trixie's own libcamera has no virtual camera.
+    # Trixie's own libcamera has no virtual camera, so it comes from the backports, whose version moves.
     local packages=(
         python3-libcamera/trixie-backports python3-numpy python3-pil python3-prctl python3-piexif python3-pytest
         python3-pip python3-setuptools python3-dev cython3 gcc libc6-dev

@@ -37,5 +37,6 @@ class Centre:
 
 
 def centre_box(size: tuple[int, int]) -> Box:
+    """A square in the middle, a quarter of the frame's shorter side."""
     side = min(size) * _CENTRE_SHARE
     return (size[0] - side) / 2, (size[1] - side) / 2, side, side

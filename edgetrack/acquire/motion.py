@@ -41,6 +41,7 @@ class Motion:
         self.reset()
 
     def reset(self) -> None:
+        """Forget all frames so far. Call it before using the acquirer again."""
         self._background: Background | None = None
         self._tracklets: list[Tracklet] = []
         self._probe: Probe | None = None

@@ -37,6 +37,7 @@ def build_parser() -> Parser:
     parser = Parser(
         prog="edgetrack ctl",
         description="See and change the targets of an edgetrack that runs with --web: your own, or else the service.",
+        epilog="A failure changes no target, and exits with 1, or with 2 for a bad argument.",
         parents=[place],
     )
     actions = parser.add_subparsers(dest="action", metavar="ACTION")

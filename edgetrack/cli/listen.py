@@ -25,9 +25,13 @@ def main(argv: list[str]) -> int:
         metavar="[HOST:]PORT",
         help=f"HOST is an address of this machine, or a multicast group to join (default: all, port {DEFAULT_PORT})",
     )
-    parser.add_argument("--json", action="store_true", help="print each datagram as a line of JSON")
+    parser.add_argument(
+        "--json", action="store_true", help="print each datagram as a line of JSON, and the rest on stderr"
+    )
     parser.add_argument("--count", metavar="N", help="stop after N datagrams")
-    parser.add_argument("--timeout", metavar="SECONDS", help="stop after this long a silence")
+    parser.add_argument(
+        "--timeout", metavar="SECONDS", help="stop after this long a silence; exit with 1 if nothing came"
+    )
     options = parser.parse_args(argv)
     count = checked("--count", values.whole(1, 10**12), options.count) if options.count else math.inf
     timeout = checked("--timeout", values.real(0.001, 10**6), options.timeout) if options.timeout else None

@@ -34,7 +34,10 @@ class Timing(NamedTuple):
 
 
 class _StageTimingAdapter(EdgetrackAdapter):
-    """Runs beside the timed tracker, so that reading the clock at each stage does not count toward whole frames."""
+    """Runs beside the timed tracker, so that reading the clock at each stage does not count toward whole frames.
+
+    The stages' sum leaves out the Python around the core, and takes in every frame, lost or cold.
+    """
 
     def start(self, frame: Frame, box: Box, time: float) -> float:
         seconds = super().start(frame, box, time)

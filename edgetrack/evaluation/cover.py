@@ -13,7 +13,7 @@ from edgetrack.tracking.frames import Pixels
 COVER = "cover"
 
 _PHASE = 30  # Frames in each of the three phases: visible, covered, and back elsewhere.
-_ENLARGEMENT = 1.5
+_ENLARGEMENT = 1.5  # The cover's sides, over those of the target's box.
 _GRACE = 3  # Covered frames that are not scored, while a tracker makes up its mind.
 _RETURN_WITHIN = 15  # Frames.
 _FOUND_OVERLAP = 0.4

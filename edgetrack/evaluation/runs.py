@@ -20,7 +20,7 @@ _SMALLEST_BATCH = 4
 
 
 class Run:
-    """One tracker's pass over `length` frames, with its output at each."""
+    """One tracker's pass over `length` frames, with its output at each, which takes about 60 bytes a frame."""
 
     def __init__(
         self, spec: TrackerSpec, kind: str, first_box: Box, length: int, detector: SimulatedDetector | None = None

@@ -56,7 +56,10 @@ class TerminalStatus(_Status):
 
 
 class SystemdStatus(_Status):
-    """Speaks sd_notify. Only reports drive it, so a loop that hangs sets the watchdog off."""
+    """Speaks sd_notify. Only reports drive it, so a loop that hangs sets the watchdog off.
+
+    The first report tells systemd that the service is ready, even if it is one of `camera_down`.
+    """
 
     def __init__(self, address: str) -> None:
         watchdog_seconds = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6

@@ -63,7 +63,14 @@ class Camera:
 
     @contextmanager
     def borrow(self) -> Iterator[Capture]:
-        """Lend the newest frame. Once the camera is open, this waits for at most `LONGEST_WAIT` seconds."""
+        """Lend the newest frame. Once the camera is open, this waits for at most `LONGEST_WAIT` seconds.
+
+        It raises these errors of `edgetrack.sources.base`, each a kind of the next:
+
+        - FramePendingError: there is no frame yet, and none is overdue. Borrow again.
+        - CameraDownError: the camera is absent, busy or silent. Borrowing again reopens it.
+        - SourceError: it cannot work as set up.
+        """
         try:
             session = self._session
             if session is None or session.broken:

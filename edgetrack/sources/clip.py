@@ -24,7 +24,10 @@ _PIPE_OPTIONS = {"analyzeduration": "200000"}  # Microseconds. FFmpeg would read
 
 
 class Clip:
-    """Lends each frame upright, with its time from the first: as the decoder's own 8-bit planes, or else as BGR."""
+    """Lends each frame upright, with its time from the first: as the decoder's own 8-bit planes, or else as BGR.
+
+    Those planes need no conversion, which could differ between machines.
+    """
 
     def __init__(self, path: str | os.PathLike[str], bgr: bool = False) -> None:
         self._path, self._bgr = Path(path), bgr
@@ -112,6 +115,7 @@ class Clip:
             self._levels = levels_of(itertools.chain([pyav.deep_grey_samples(first)], self._spread_samples()), bits)
 
     def _spread_samples(self) -> Iterator[np.ndarray]:
+        """A pipe cannot seek, so its range is that of its first frame."""
         if self.frames and not is_pipe(self._path):
             with self._open() as container, contextlib.suppress(self._av.FFmpegError):
                 for number in sampled_frames(self.frames):

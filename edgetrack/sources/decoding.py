@@ -18,6 +18,7 @@ class Decoding:
     """Yields each frame with its timestamp, which may be None.
 
     A frame that will not decode is stood in for by the one before it, so that the later ones keep their numbers.
+    A cut does not show in raw H.264, or in an mkv or webm whose length was never filled in.
     """
 
     def __init__(self, name: str, container: Any, stream: Any) -> None:

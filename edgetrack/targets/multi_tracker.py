@@ -63,6 +63,7 @@ class MultiTracker:
         return self._targets.last_id
 
     def drop(self, number: int) -> None:
+        """End the target with this id."""
         self._targets.apply(Command("drop", number), None)
 
     def tracker(self, number: int) -> Tracker:

@@ -130,6 +130,7 @@ class Tracker:
         self._resumed = target
 
     def save(self, path: FilePath) -> None:
+        """Write the target to a file that only its owner can read. A power cut leaves the old file or the new."""
         self.target().save(path)
 
     def load(self, path: FilePath) -> None:
