@@ -11,6 +11,8 @@ def main() -> None:
     os.chdir(Path(__file__).resolve().parents[1])
     core = runpy.run_path("setup.py")
     probes = core["extensions"]("edgetrack_probes", Path("tests/probes").glob("*.pyx"))
+    for probe in probes:
+        probe.extra_compile_args.append("-O1")  # Their speed does not matter, and this compiles in far less time.
     if probes:
         command = core["BuildExtensions"](Distribution({"ext_modules": probes}))
         command.build_lib = "build/probes"
