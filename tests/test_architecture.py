@@ -90,8 +90,9 @@ def loaded_by(program):
     printed = output_of(
         "-c", f"import sys, numpy.typing, fake_picamera2; before = set(sys.modules); {program}; {listing}"
     )
-    # Cython's modules register a shared runtime.
-    return {name for name in printed.splitlines()[-1].split() if not name.startswith(("cython_runtime", "_cython_"))}
+    # Cython's modules register a shared runtime, and Python 3.15 leaves one of its own modules off its list.
+    no_libraries = "cython_runtime", "_cython_", "_missing_stdlib_info"
+    return {name for name in printed.splitlines()[-1].split() if not name.startswith(no_libraries)}
 
 
 def test_importing_edgetrack_loads_only_tracking():

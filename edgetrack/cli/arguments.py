@@ -34,7 +34,8 @@ def build_parser() -> Parser:
         usage=_USAGE,
         description="Follow an object in a camera's view or in a clip, and stream its box over UDP.",
         epilog="commands:\n" + "\n".join(f"  {name:8}{text}" for name, (_, text) in SUBCOMMANDS.items()),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # Adding a flag makes a formatter, and one without a width loads three compression libraries through shutil.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"edgetrack {edgetrack.__version__}")
@@ -53,6 +54,7 @@ def build_parser() -> Parser:
         elif key == "camera":
             form |= {"nargs": "?", "const": 0}
         groups[definition.group].add_argument(flag(key), default=argparse.SUPPRESS, help=definition.help, **form)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     return parser
 
 

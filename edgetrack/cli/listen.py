@@ -3,8 +3,11 @@
 import contextlib
 import json
 import math
+import select
 import signal
+import socket
 import sys
+import time
 from typing import Any
 
 from edgetrack.cli.arguments import Parser
@@ -14,6 +17,7 @@ from edgetrack.pipeline import values
 from edgetrack.pipeline.settings import checked
 
 DEFAULT_PORT = 5005
+_LONGEST_WAIT = 0.25  # Seconds. Python handles a signal that comes just before a wait only after it.
 
 
 def main(argv: list[str]) -> int:
@@ -47,14 +51,21 @@ def main(argv: list[str]) -> int:
         except OSError as error:
             print(f"edgetrack: cannot listen on {options.address}: {error.strerror}", file=sys.stderr)
             return 1
-        receiver.settimeout(timeout)
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         with contextlib.suppress(KeyboardInterrupt, TimeoutError):
             print(f"listening on {host or 'every address,'} port {port}", file=sys.stderr, flush=True)
             while counter.received < count:
-                _show(receiver.recv(65535), counter, options.json)
+                _show(_next_datagram(receiver, timeout or math.inf), counter, options.json)
     print(counter, file=sys.stderr if options.json else sys.stdout)
     return 1 if timeout and not counter.received else 0
+
+
+def _next_datagram(receiver: socket.socket, timeout: float) -> bytes:
+    deadline = time.monotonic() + timeout
+    while not select.select([receiver], [], [], min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT))[0]:
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+    return receiver.recv(65535)
 
 
 def _show(datagram: bytes, counter: SequenceCounter, as_json: bool) -> None:

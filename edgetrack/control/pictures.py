@@ -38,7 +38,8 @@ class Picture:
 
     def _encoded(self, step: int, quality: int, with_boxes: bool) -> bytes:
         # simplejpeg lets go of the GIL while it encodes, which Pillow does not when it writes to memory.
-        planes = [(np.array if with_boxes else np.asarray)(plane[::step, ::step], order="C") for plane in self._planes]
+        views = (plane[::step, ::step] for plane in self._planes)
+        planes = [view.copy() if with_boxes else np.ascontiguousarray(view) for view in views]
         if isinstance(self.capture.frame, LimitedRangeYUV420):
             planes = list(in_full_range(LimitedRangeYUV420(*planes)))
         if with_boxes:

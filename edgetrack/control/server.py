@@ -27,6 +27,7 @@ IDLE_SECONDS = 10
 RETRY_SECONDS = 5.0
 _BACKLOG_BYTES = 2**16  # What may wait for a slow viewer, in waitress and again in the kernel.
 _CLOSE_SECONDS = 0.1
+_TCP_NOTSENT_LOWAT = 25  # Linux's. Portable builds of Python lack the name, as their headers are too old.
 
 
 class Server:
@@ -77,7 +78,7 @@ class Server:
             raise ControlError(f"cannot keep the page's token in {self._folder}: {error.strerror}") from None
         if hasattr(socket, "TCP_USER_TIMEOUT"):  # waitress itself waits for ever on a client that stops reading.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, IDLE_SECONDS * 1000)
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _BACKLOG_BYTES)
+            listener.setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, _BACKLOG_BYTES)
 
         logging.getLogger("waitress").setLevel(logging.ERROR)  # Its warnings would let any client fill the journal.
         shorten_turns()

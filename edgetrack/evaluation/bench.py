@@ -78,7 +78,7 @@ def time_scene(scene: Scene, specs: Sequence[TrackerSpec], kinds: Sequence[str],
 def _stage_run(run: Run, adapter: EdgetrackAdapter) -> Run:
     tracker = adapter.tracker
     spec = run.spec._replace(make=lambda: _StageTimingAdapter(tracker.method, tracker.components, tracker.seed))
-    return Run(spec, run.kind, tuple(run.boxes[0].tolist()), len(run.boxes))
+    return Run(spec, run.kind, run.first_box, len(run.boxes))
 
 
 def _init_seconds(run: Run, bgr: Pixels, box: Box) -> float:

@@ -31,7 +31,7 @@ def reliability_of(
     judged = (absent | ~np.isnan(labels[:, 0])) & ~np.isnan(confidence)
     confidence, hits = confidence[judged], overlaps(boxes[judged], labels[judged]) >= ON_TARGET_OVERLAP
     bins = np.digitize(confidence, CONFIDENCE_EDGES[1:-1])
-    return _from_totals(*(np.bincount(bins, weights, BINS) for weights in (None, confidence, hits)))
+    return _from_totals(np.bincount(bins, None, BINS), *(np.bincount(bins, each, BINS) for each in (confidence, hits)))
 
 
 def pooled(runs: Iterable[Reliability]) -> Reliability:

@@ -28,6 +28,7 @@ class Run:
         self._detector = detector
         self.spec = spec
         self.kind = kind
+        self.first_box = first_box
         self.boxes = np.tile(np.array(first_box, np.float64), (length, 1))
         self.lost = np.zeros(length, bool)
         self.confidence = np.full(length, math.nan)
@@ -47,7 +48,7 @@ class Run:
             for frame, time in zip(frames, times, strict=True):
                 at = self._position
                 if at == 0:
-                    self.init_seconds = self.adapter.start(frame, tuple(self.boxes[0].tolist()), time)
+                    self.init_seconds = self.adapter.start(frame, self.first_box, time)
                 else:
                     step = self.adapter.step(frame, time)
                     self.boxes[at], self.lost[at], self.seconds[at], self.confidence[at] = step

@@ -64,7 +64,7 @@ def overlaps(boxes: Boxes, labels: Boxes) -> NDArray[np.float64]:
     shared = np.maximum(high - low, 0).prod(axis=1)
     union = boxes[:, 2:].prod(axis=1) + labels[:, 2:].prod(axis=1) - shared
     # Rounding must not lift a perfect match over the last threshold.
-    return np.minimum(shared / union, 1)  # type: ignore[no-any-return]
+    return np.minimum(shared / union, 1)
 
 
 def score_states(

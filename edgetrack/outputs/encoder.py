@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -57,7 +57,7 @@ class Format(NamedTuple):
 class Encoder:
     """A `live` one is quick, holds no frame back and limits its bit rate. Its calls raise one of FAULTS."""
 
-    def __init__(self, destination: IO[bytes] | str, form: Format, first: Picture, rate: float, live: bool) -> None:
+    def __init__(self, destination: str, form: Format, first: Picture, rate: float, live: bool) -> None:
         self.size = first.size
         self._origin, self._last_stamp, self._last_key_frame = first.time, -1, first.time
         self._container = av.open(destination, "w", form.container, container_options=form.options)

@@ -1,5 +1,7 @@
 """The checks that keep an output from replacing a file unasked, and from filling the disk."""
 
+__lazy_modules__ = ["shutil"]  # From Python 3.15, this spares most runs its memory.
+
 import errno
 import os
 import shutil

@@ -18,7 +18,7 @@ RETRY_LOOKUP_SECONDS = 2.0
 REFRESH_LOOKUP_SECONDS = 30.0
 
 
-def look_up(host: str, port: int, flags: int = 0) -> tuple[socket.AddressFamily, Any]:
+def look_up(host: str | bytes, port: int, flags: int = 0) -> tuple[socket.AddressFamily, Any]:
     """Return a family and a socket address. IPv4 wins, because most receivers listen on nothing else."""
     found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM, flags=flags)
     family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
@@ -58,7 +58,8 @@ class _Destination:
         self._closed = threading.Event()
         self.looked_up = threading.Event()
         try:
-            self._route = look_up(host, port, socket.AI_NUMERICHOST)
+            # As bytes, or Python would load a megabyte of Unicode tables to encode it.
+            self._route = look_up(host.encode(), port, socket.AI_NUMERICHOST)
             self.looked_up.set()
         except OSError:
             threading.Thread(target=self._keep_resolving, name=f"resolve {host}", daemon=True).start()

@@ -39,22 +39,21 @@ class VideoFile:
                 sizes = "the frames went from {}x{} to {}x{}".format(*encoder.size, *picture.size)
                 raise OutputError(f"cannot write {self._path}: {sizes}")
             encoder.encode(picture)
-            if self._live:
-                file.flush()
-                if picture.time >= self._next_sync:
-                    self._next_sync = picture.time + KEY_FRAME_SECONDS
-                    os.fsync(file.fileno())
-                    check_room(self._path)
+            if self._live and picture.time >= self._next_sync:
+                self._next_sync = picture.time + KEY_FRAME_SECONDS
+                os.fsync(file.fileno())
+                check_room(self._path)
 
     def close(self) -> None:
         with self._as_output_error():
             self._open_parts.close()
 
     def _open(self, first: Picture) -> tuple[io.BufferedWriter, Encoder]:
+        """FFmpeg opens the file again and writes it by itself. Ours is for creating it safely, and for syncing."""
         file = self._open_parts.enter_context(self._path.open("wb" if self._overwrite else "xb"))
         form = FORMATS[self._path.suffix.lower()]
         form = form._replace(options=form.options | {"flush_packets": "1"} if self._live else {})
-        encoder = Encoder(file, form, first, self._rate(), self._live)
+        encoder = Encoder(f"file:{self._path}", form, first, self._rate(), self._live)
         self._open_parts.callback(encoder.close)
         with contextlib.suppress(OSError):  # Not every file system can sync a folder.
             sync_folder(self._path.parent)

@@ -9,7 +9,9 @@ from typing import Any
 
 from pymavlink.dialects.v20 import common as mavlink
 
-os.environ.setdefault("MAVLINK_DIALECT", "minimal")  # Importing mavutil loads a dialect that we do not use.
+# Importing mavutil loads a dialect, so name the one that is loaded already.
+os.environ.setdefault("MAVLINK20", "1")
+os.environ.setdefault("MAVLINK_DIALECT", "common")
 from pymavlink import mavutil
 
 log = logging.getLogger(__name__)
