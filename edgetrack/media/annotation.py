@@ -42,9 +42,10 @@ def draw(frame: Frame, annotations: Iterable[Annotation]) -> None:
         box, *blocks = ((x * across, y * down, w * across, h * down) for x, y, w, h in (tracked, *components))
         if len(trail) > 1:
             _trace(frame, np.array([point or (np.nan, np.nan) for point in trail]) * (across, down), 2 * scale)
-        for block in blocks if state == "tracking" else ():
-            _outline(frame, block, 0, scale, _BLOCK_COLOUR, _BLOCK_OPACITY)
-        _outline(frame, box, scale, scale, COLOURS[state])
+        if blocks and state == "tracking":
+            _draw_blocks(frame, blocks, scale)
+        for edge in _edges(box, scale, scale):
+            _fill(frame, *edge, COLOURS[state])
         text = np.hstack([_glyph(character) for character in f"{number} {state} {confidence:.2f}"])
         text = np.pad(text, ((0, 0), (_LABEL_MARGIN, _LABEL_MARGIN))).repeat(scale, 0).repeat(scale, 1)
         rows, columns = text.shape
@@ -76,14 +77,23 @@ def _trace(frame: Frame, points: np.ndarray, thickness: int) -> None:
             plane[(y + down) // step, (x + across) // step] = level + 0.5
 
 
-def _outline(frame: Frame, box: Box, outside: int, inside: int, colour: Colour, opacity: float = 1.0) -> None:
+def _edges(box: Box, outside: int, inside: int) -> list[tuple[int, int, int, int]]:
+    """The four lines of an outline, each as its left, top, right and bottom."""
     x, y, w, h = box
     left, top, right, bottom = round(x) - outside, round(y) - outside, round(x + w) + outside, round(y + h) + outside
     line = outside + inside
-    for first in top, bottom - line:
-        _fill(frame, left, first, right, first + line, colour, opacity)
-    for first in left, right - line:
-        _fill(frame, first, top + line, first + line, bottom - line, colour, opacity)
+    across = [(left, first, right, first + line) for first in (top, bottom - line)]
+    return across + [(first, top + line, first + line, bottom - line) for first in (left, right - line)]
+
+
+def _draw_blocks(frame: Frame, blocks: list[Box], thickness: int) -> None:
+    """Through one mask, as blending each line by itself would take longer than encoding the frame."""
+    edges = np.array([edge for block in blocks for edge in _edges(block, 0, thickness)]).clip(0, frame_size(frame) * 2)
+    (left, top), (right, bottom) = edges[:, :2].min(axis=0) // 2 * 2, edges[:, 2:].max(axis=0)
+    mask = np.zeros((max(bottom - top, 0), max(right - left, 0)), np.float32)
+    for first_column, first_row, last_column, last_row in (edges - (left, top, left, top)).tolist():
+        mask[first_row:last_row, first_column:last_column] = _BLOCK_OPACITY
+    _fill(frame, left, top, right, bottom, _BLOCK_COLOUR, mask)
 
 
 def _fill(
