@@ -25,6 +25,8 @@ WITHOUT = {
     "re-detection": "scan_verifications=0",
     "the survey for look-alikes": "survey_quality=100",
     "the recheck with snapshots": "recheck_below=-100",
+    "the verifier's strict output": "identity_weight=0,tracked_identity_weight=0",
+    "frames by optical flow alone": "filter_every=0",
     "compensation for light": "gain_dead_zone=8,cast_dead_zone=8",
 }
 

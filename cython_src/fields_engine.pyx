@@ -16,12 +16,14 @@ from fields.antialiasing cimport reserve_aliasing_test
 from fields.detection cimport confirm_track, find_detected
 from fields.distractors cimport advance_distractors
 from fields.features cimport Gains
+from fields.flow_following cimport follow_by_flow
 from fields.following cimport follow
 from fields.geometry cimport Axis
 from fields.lighting cimport adapt_lighting, measure_lighting
 from fields.model cimport learn_known_box, reserve_model
-from fields.optical_flow cimport Flow, Shift, refined_shift, reserve_flow
+from fields.optical_flow cimport Flow, Shift, keep_patch, note_disagreement, refined_shift, reserve_flow
 from fields.parameters cimport Parameters
+from fields.prediction cimport predicted_box
 from fields.recovery cimport confirm, lose, search
 from fields.redetection cimport learn_signature
 from fields.response cimport expect_within
@@ -30,6 +32,7 @@ from fields.snapshots cimport FIRST_SLOT, write_snapshot
 from fields.state cimport (
     CONFIRMING, LONGEST_WAIT, SEARCHING, State, choose_sampling, is_lost, keep_keyframe, set_compensation, with_offset
 )
+from fields.survey cimport watch_surroundings
 from fields.verifier cimport reserve_verifier
 
 include "common/engine.pxi"
@@ -47,6 +50,7 @@ cdef class Fields(Engine):
     cdef State state
     cdef Flow flow
     cdef Shift shift  # the target's, in this frame
+    cdef bint was_followed  # whether the filter has followed the target into this frame
 
     def __init__(
         self, int components, uint64_t seed, Parameters parameters, gradients, tones, colours, gains, curves, weights
@@ -119,22 +123,12 @@ cdef class Fields(Engine):
             state.since_lost, state.doubt, state.lighting.reference.y = LONGEST_WAIT, UNIT, 0
             state.distractors.background = self.parameters.certain_from
         self.pass_time(interval)
-        measure_lighting(&self.parameters, &state.lighting, &self.frame, self.track_box())
-        if state.phase == SEARCHING:  # The scene may have changed, and not the light. Try both.
-            state.compensating = random_below(&state.model.random_state, 2)
-        cdef bint colour_switched = set_compensation(state, state.compensating)
-        cdef CentreBox before = state.box, box = before
-        if self.detection.verdict != NO_DETECTION and find_detected(state, self.detection):
-            before = box = state.box
-            self.flow.has_previous = False
-        elif state.phase == SEARCHING:
-            search(state, interval)
-        elif state.phase == CONFIRMING:
-            confirm(state)
-        else:
-            box = follow(state, &self.track, interval, colour_switched)
-            if self.detection.verdict == AGREES and not is_lost(state):
-                confirm_track(state)
+        cdef CentreBox before = state.box
+        self.was_followed = False
+        state.by_flow = self.detection.verdict <= AGREES and follow_by_flow(state, &self.flow, &self.track, interval)
+        cdef CentreBox box = state.box if state.by_flow else self.run_filter(&before, interval)
+        if self.detection.verdict == AGREES and (state.by_flow or self.was_followed) and not is_lost(state):
+            confirm_track(state)
         self.shift = Shift(box.x - before.x, box.y - before.y)
         box = with_offset(state, state.box)
         self.track.x, self.track.y, self.track.width, self.track.height = box.x, box.y, box.width, box.height
@@ -143,10 +137,56 @@ cdef class Fields(Engine):
         cdef int probability = logistic(self.tables.curves, 16 * log_odds) >> 4
         self.track.confidence = probability if probability >= LEAST_CONFIDENCE else 0
 
+    cdef CentreBox run_filter(self, CentreBox* before, int64_t interval) noexcept nogil:
+        """Return where the box moved to from `before`. A jump to a detection is no move, so it sets both."""
+        cdef State* state = &self.state
+        cdef CentreBox box = state.box
+        cdef bint colour_switched = self.prepare_search()
+        if self.detection.verdict != NO_DETECTION and find_detected(state, self.detection):
+            before[0] = box = state.box
+            self.flow.has_previous = False
+        elif state.phase == SEARCHING:
+            search(state, interval)
+        elif state.phase == CONFIRMING:
+            confirm(state)
+        else:
+            box = predicted_box(&self.parameters, &state.predictor, box, &self.track, interval)
+            box, self.was_followed = follow(state, box, colour_switched), True
+        state.since_filtered = 0
+        return box
+
+    cdef bint prepare_search(self) noexcept nogil:
+        """Measure the light, and return whether the picture has just turned grey, or back."""
+        cdef State* state = &self.state
+        cdef int percent = self.parameters.position_spread + (
+            min(state.since_lost, SECOND) * self.parameters.position_spread_growth // SECOND
+        )
+        expect_within(
+            &state.model.search.response, self.tables.curves, state.model.search.geometry.side * 128 * percent // 100
+        )
+        measure_lighting(&self.parameters, &state.lighting, &self.frame, self.track_box())
+        if state.phase == SEARCHING:  # The scene may have changed, and not the light. Try both.
+            state.compensating = random_below(&state.model.random_state, 2)
+        return set_compensation(state, state.compensating)
+
+    cdef void after_report(self) noexcept nogil:
+        cdef State* state = &self.state
+        cdef CentreBox before = state.box, box
+        if state.by_flow and state.since_filtered >= self.parameters.filter_every:
+            box = follow(state, before, self.prepare_search())
+            note_disagreement(&self.flow, Shift(box.x - before.x, box.y - before.y), box)
+            keep_patch(&self.flow, &self.frame.planes[0], with_offset(state, state.box))
+            state.since_filtered, self.was_followed, before = 0, True, state.box
+        if self.was_followed:
+            watch_surroundings(state)
+            self.flow.has_previous &= state.box.x == before.x and state.box.y == before.y
+        state.by_flow = self.was_followed = False
+
     cdef void pass_time(self, int64_t interval) noexcept nogil:
         cdef State* state = &self.state
         cdef const Parameters* parameters = &self.parameters
         state.verifications = 0
+        state.since_filtered += interval
         state.since_verified = min(state.since_verified + interval, LONGEST_WAIT)
         state.since_keyframe = min(state.since_keyframe + interval, LONGEST_WAIT)
         state.since_survey = min(state.since_survey + interval, LONGEST_WAIT)
@@ -158,12 +198,6 @@ cdef class Fields(Engine):
             state.distractors.background - parameters.background_decay * interval // SECOND,
             parameters.anywhere_from - parameters.background_margin,
         )
-        cdef int percent = parameters.position_spread + (
-            min(state.since_lost, SECOND) * parameters.position_spread_growth // SECOND
-        )
-        expect_within(
-            &state.model.search.response, self.tables.curves, state.model.search.geometry.side * 128 * percent // 100
-        )
 
     cdef void finish(self, const Track* before, int64_t interval) noexcept nogil:
         """The velocity and the reported centre take their fine detail from optical flow."""
@@ -174,7 +208,7 @@ cdef class Fields(Engine):
         state.box.x, state.box.y = state.box.x + self.track.x - box.x, state.box.y + self.track.y - box.y
         if self.track.lost or before.lost:
             self.flow.has_previous = False
-        else:
+        elif not state.by_flow:
             shift = refined_shift(&self.flow, &self.frame.planes[0], self.track_box(), shift)
         start.x, start.y = self.track.x - shift.x, self.track.y - shift.y
         update_velocity(&self.track, &start, interval)

@@ -23,7 +23,7 @@ cdef int KEYFRAME_CONFIDENCE = UNIT * 3 // 4
 
 cdef class Engine:
     cdef Arena arena
-    cdef Frame frame  # valid during prepare, initialise and update
+    cdef Frame frame  # valid from prepare or update to after_report
     cdef Track track
     cdef coord reported_x, reported_y  # the centre as reported
     cdef Detection detection  # for the next frame
@@ -59,6 +59,9 @@ cdef class Engine:
         if not self.track.lost or self.track.x != before.x or self.track.y != before.y:
             self.reported_x = smoothed(self.reported_x, self.track.x, self.track.width)
             self.reported_y = smoothed(self.reported_y, self.track.y, self.track.height)
+
+    cdef void after_report(self) noexcept nogil:
+        """The work on a frame that its result need not wait for. It leaves the track as it is."""
 
     def __dealloc__(self):
         release(&self.arena)
@@ -132,11 +135,9 @@ cdef class Engine:
         cdef const char* planes = <const char*>self.keyframes.planes + 3 * slot * KEYFRAME_AREA
         return format, planes[:KEYFRAME_AREA if format == GREY else 3 * KEYFRAME_AREA]
 
-    def step(self, frame, int64_t interval):
+    def step(self, frame, int64_t interval, bint defer=False):
         cdef Track before = self.track
-        if self.busy:
-            raise RuntimeError("this tracker is in use by another thread; give each thread its own")
-        self.busy = True
+        self.claim()
         try:
             borrow_frame(frame, &self.frame)
             with nogil:
@@ -146,6 +147,8 @@ cdef class Engine:
                 self.detection.verdict = NO_DETECTION
                 keep_in_frame(&self.track, self.frame.planes[0].width, self.frame.planes[0].height)
                 self.finish(&before, interval)
+                if not defer:
+                    self.after_report()
         finally:
             return_frame(&self.frame)
             self.busy = False
@@ -157,6 +160,23 @@ cdef class Engine:
             self.track.confidence / <double>UNIT,
             (_pixels(self.track.velocity_x), _pixels(self.track.velocity_y)),
         )
+
+    def catch_up(self, frame):
+        self.claim()
+        try:
+            borrow_frame(frame, &self.frame)
+            with nogil:
+                begin_frame(&self.watch)
+                self.after_report()
+        finally:
+            return_frame(&self.frame)
+            self.busy = False
+
+    cdef int claim(self) except -1:
+        if self.busy:
+            raise RuntimeError("this tracker is in use by another thread; give each thread its own")
+        self.busy = True
+        return 0
 
     def time_stages(self):
         memset(&self.watch, 0, sizeof(Stopwatch))

@@ -41,7 +41,7 @@ cdef struct Window:
 
 cdef inline int reserve_window(Arena* arena, Window* window, int width, int height) except -1:
     cdef int stride = whole_vectors(width)
-    window.width, window.height, window.stride = width, height, stride
+    window.width, window.height, window.stride, window.single_rows_from = width, height, stride, 0
     window.pixels = <uint8_t*>reserve(arena, stride * height + 3 * LANES)
     window.tap_offsets = <Py_ssize_t*>reserve(arena, 2 * width * sizeof(Py_ssize_t))
     window.tap_shares = <uint8_t*>reserve(arena, 2 * stride)

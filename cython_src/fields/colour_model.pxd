@@ -9,7 +9,9 @@ from common.fixed cimport PIXEL, UNIT, clamp, coord, square_root
 from common.frame cimport BGR, GREY, ROWS_AHEAD, Frame, Plane, prefetch_row
 from common.histogram cimport Histogram, TileLookup
 from common.vector cimport *
-from common.window cimport Placement, Window, nearest_row, reads_single_rows
+from common.window cimport (
+    Placement, Window, nearest_row, reads_single_rows, resample_averaged, reserve_averaging, reserve_window
+)
 from fields.geometry cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Geometry, Point
 from fields.lighting cimport Compensation, compensated_chroma, to_chroma
 from fields.pace cimport AT_ONCE, paced
@@ -45,6 +47,8 @@ cdef struct ColourModel:
     int16_t* colour_rows
     Py_ssize_t* columns  # scratch: where in a plane's row each tile lies
     uint8_t* samples  # scratch: a row of tiles from each plane
+    int averaged  # samples along each axis of a tile, for a target whose colours are a fine texture
+    Window tiles  # scratch for that
 
 
 cdef inline ColourModel* reserve_colour_model(
@@ -61,6 +65,8 @@ cdef inline ColourModel* reserve_colour_model(
     colour_model.colour_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     colour_model.columns = <Py_ssize_t*>reserve(arena, stride * sizeof(Py_ssize_t))
     colour_model.samples = <uint8_t*>reserve(arena, 3 * stride * height)
+    reserve_window(arena, &colour_model.tiles, histogram.integral.width, height)
+    reserve_averaging(arena, &colour_model.tiles)
     histogram.tone = TileLookup(tone_table, colour_model.tone_rows)
     histogram.colour = TileLookup(&colour_model.table[0], colour_model.colour_rows)
     return colour_model
@@ -105,6 +111,19 @@ cdef inline void _sample_planes(
         samples += 3 * stride
 
 
+cdef inline void _average_planes(ColourModel* colour_model, const Frame* frame, const Placement* place) noexcept nogil:
+    cdef Window* tiles = &colour_model.tiles
+    cdef int halved = frame.format != BGR, plane, y
+    cdef Placement over_tiles = Placement(
+        place.left + place.step_x >> halved, place.top + place.step_y >> halved,
+        2 * place.step_x >> halved, 2 * place.step_y >> halved,
+    )
+    for plane in range(halved, 3):
+        resample_averaged(&frame.planes[plane], &over_tiles, colour_model.averaged, tiles)
+        for y in range(tiles.height):
+            memcpy(colour_model.samples + (3 * y + plane) * tiles.stride, tiles.pixels + y * tiles.stride, tiles.stride)
+
+
 cdef inline lanes _chroma_level(lanes chroma) noexcept nogil:
     """-5 to 5, in steps that are finer near grey."""
     cdef lanes steep = lanes_add(lanes_mul(lanes_clamp(chroma, 31), lanes_all(3)), lanes_add(chroma, chroma))
@@ -144,7 +163,9 @@ cdef inline void classify_tiles(
     cdef const uint8_t* pixels
     cdef int x, y
     memset(ones, 1, sizeof(ones))
-    if coloured and from_bgr:
+    if coloured and colour_model.averaged > 1:
+        _average_planes(colour_model, frame, place)
+    elif coloured and from_bgr:
         _sample_planes(colour_model, frame, place, window, 0, 3)
     elif coloured:
         _sample_planes(colour_model, frame, place, window, 1, 1)

@@ -103,6 +103,8 @@ cdef inline bint is_crossing(const Parameters* parameters, Distractors* distract
     cdef Distractor* other = distractor_near(distractors, target.box, UNIT)
     if not other or other.log_odds < parameters.crossing_from or target.unseen > parameters.crossing_time:
         return False
+    if other.motion.unseen > target.unseen + parameters.crossing_seen_within:
+        return False  # It has probably turned away from the path that it is coasting along.
     if not _will_part(parameters, target[0], other.motion):
         return False
     if distance_between(target.box, other.motion.box) < parameters.crossing_distance:

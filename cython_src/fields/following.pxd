@@ -9,20 +9,19 @@ from common.fixed cimport UNIT, beyond, clamp
 from common.keyframes cimport next_slot, store_keyframe
 from common.motion cimport SECOND, Track
 from common.stopwatch cimport lap
-from fields.distractors cimport correct_motion, follow_distractors, is_crossing
+from fields.distractors cimport correct_motion, is_crossing
 from fields.lighting cimport adapt_lighting
 from fields.model cimport learn, move_model
 from fields.pace cimport take_pace
 from fields.parameters cimport Parameters
-from fields.prediction cimport predicted_box, update_predictor
+from fields.prediction cimport update_predictor
 from fields.recovery cimport is_distractor, lose
 from fields.redetection cimport Candidate, Candidates, candidate_at, propose_nearby
 from fields.search cimport VERIFIER
 from fields.state cimport (
-    CROSSING, TRACKING, Observation, State, choose_sampling, enter, for_this_target, is_detected, jump_to, keep_keyframe,
-    observe, observe_closely, plane_of, with_offset,
+    CROSSING, TRACKING, Observation, State, choose_sampling, enter, for_this_target, identity_margin, is_detected,
+    jump_to, keep_keyframe, observe, observe_closely, plane_of, with_offset,
 )
-from fields.survey cimport survey_surroundings
 from fields.verifier cimport judge_crop
 
 cdef enum:
@@ -47,18 +46,25 @@ cdef inline void _weigh(State* state, Observation seen) noexcept nogil:
 
 
 cdef inline Observation _observe_match(State* state, Candidate found) noexcept nogil:
-    """A tracked target seldom changes at a stroke, so a sudden change counts against the match."""
+    """A tracked target seldom changes at a stroke, so a sudden change counts against the match.
+
+    It does when the exposure has risen, since no compensation brings back what the sensor has clipped.
+    """
     cdef const Parameters* parameters = state.parameters
     cdef int change = state.mean_similarity - found.first_similarity
     found.box = with_offset(state, found.box)
     cdef Observation seen = observe(state, found)
-    seen.log_odds -= (
-        max(parameters.mismatch_below - found.quality, 0) * parameters.mismatch_weight
-        + max(change - parameters.change_from, 0) * parameters.change_weight
-    ) // UNIT
+    if state.lighting.compensation.gain >= parameters.clipped_below_gain or (
+        seen.verdict.target < parameters.plausible_from
+    ):
+        seen.log_odds += (
+            identity_margin(parameters, seen.verdict) * parameters.tracked_identity_weight
+            - max(parameters.mismatch_below - found.quality, 0) * parameters.mismatch_weight
+            - max(change - parameters.change_from, 0) * parameters.change_weight
+        ) // UNIT
     if is_detected(state):
         seen.log_odds += parameters.detection_log_odds
-    if seen.log_odds > 0:
+    if seen.log_odds > 0 or seen.verdict.target > parameters.change_accepted_from:
         state.mean_similarity = _running_mean(
             state.mean_similarity, found.first_similarity, parameters.change_time, state.since_verified
         )
@@ -146,17 +152,23 @@ cdef inline void _move_to(State* state, CentreBox box) noexcept nogil:
     correct_motion(state.parameters, &state.distractors.target, box)
 
 
-cdef inline void _accept_match(State* state, Candidate found, int pace, int64_t interval) noexcept nogil:
+cdef inline void _update_predictor(State* state, CentreBox found) noexcept nogil:
+    if not state.by_flow:
+        update_predictor(state.parameters, &state.predictor, state.box, found)
+
+
+cdef inline void _accept_match(State* state, Candidate found, int pace) noexcept nogil:
     cdef bint learns = _may_learn(state, found.quality)
-    update_predictor(state.parameters, &state.predictor, state.box, found.box)
-    _move_to(state, learn(&state.model, pace if learns else 0))
+    _update_predictor(state, found.box)
+    cdef CentreBox box = learn(&state.model, pace if learns else 0)
+    cdef int stretch = (box.width + box.height) * 65536 // (found.box.width + found.box.height) - 65536
+    state.stretch += (stretch - state.stretch) // 3
+    _move_to(state, box)
     if learns:
-        adapt_lighting(&state.lighting, min(interval * 65536 // state.parameters.lighting_time, 65536))
+        adapt_lighting(&state.lighting, min(state.since_filtered * 65536 // state.parameters.lighting_time, 65536))
 
 
-cdef inline CentreBox _follow_verified(
-    State* state, CentreBox expected, Candidate found, int pace, int64_t interval
-) noexcept nogil:
+cdef inline CentreBox _follow_verified(State* state, CentreBox expected, Candidate found, int pace) noexcept nogil:
     cdef const Parameters* parameters = state.parameters
     cdef Observation seen = _observe_match(state, found)
     cdef bint is_doubtful = seen.log_odds < parameters.look_around_below
@@ -173,10 +185,10 @@ cdef inline CentreBox _follow_verified(
         lose(state)
         return state.box
     if is_doubtful:  # Looking around has overwritten the search window, so there is nothing to learn from.
-        update_predictor(parameters, &state.predictor, state.box, found.box)
+        _update_predictor(state, found.box)
         _move_to(state, found.box if seen.log_odds >= parameters.follow_from else expected)
     else:
-        _accept_match(state, found, pace, interval)
+        _accept_match(state, found, pace)
     cdef CentreBox moved_to = state.box
     if seen.log_odds >= parameters.correct_from:
         _correct_box(state, seen, found.first_similarity)
@@ -188,17 +200,17 @@ cdef inline CentreBox _follow_verified(
     return moved_to
 
 
-cdef inline CentreBox follow(State* state, const Track* track, int64_t interval, bint colour_switched) noexcept nogil:
+cdef inline CentreBox follow(State* state, CentreBox expected, bint colour_switched) noexcept nogil:
     """Return where the filter's box moved to, before any correction. The velocity is measured from that."""
     cdef const Parameters* parameters = state.parameters
-    cdef CentreBox expected = predicted_box(parameters, &state.predictor, state.box, track, interval), moved_to
     if state.phase == CROSSING:
         expected = state.distractors.target.box
     cdef Candidate found = candidate_at(&state.model, expected, True)
     if colour_switched:  # Gradients have found the target. The other lanes must be learned anew.
         move_model(&state.model, found.box)
         found, state.mean_similarity = candidate_at(&state.model, found.box, True), 0
-    cdef int pace = take_pace(&state.since_learned, interval)
+    state.quality = found.quality
+    cdef int pace = take_pace(&state.since_learned, state.since_filtered)
     enter(state, CROSSING if is_crossing(parameters, &state.distractors, found.box) else TRACKING)
     if state.phase == CROSSING:
         state.box, state.evidence = state.distractors.target.box, min(state.evidence, parameters.verify_below - 1)
@@ -206,12 +218,6 @@ cdef inline CentreBox follow(State* state, const Track* track, int64_t interval,
     if state.since_verified >= parameters.verify_every or (
         pace and (found.quality < parameters.verify_below_quality or state.evidence < parameters.verify_below)
     ):
-        moved_to = _follow_verified(state, expected, found, pace, interval)
-    else:
-        _accept_match(state, found, pace, interval)
-        moved_to = state.box
-    if state.phase == TRACKING and (state.verifications <= 1 or state.since_survey >= 2 * parameters.survey_every):
-        follow_distractors(&state.model, &state.distractors, False)
-        if state.since_survey >= parameters.survey_every:
-            survey_surroundings(state)
-    return moved_to
+        return _follow_verified(state, expected, found, pace)
+    _accept_match(state, found, pace)
+    return state.box

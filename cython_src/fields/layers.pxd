@@ -1,13 +1,19 @@
 """Convolution layers in 16-bit fixed point. Activations are in Q10, with a pixel's channels side by side."""
 
-from libc.stdint cimport int16_t
+from libc.stdint cimport int16_t, uint8_t
+from libc.string cimport memset
 
 from common.arena cimport Arena, reserve
 from common.vector cimport *
 
+cdef extern from * nogil:
+    int __builtin_ctz(unsigned int value)
+
 cdef enum:
     ACTIVATION_ONE = 1024
     LARGEST_ACTIVATION = 15 * ACTIVATION_ONE
+    SPARSE_SIDE = 8
+    SPARSE_CHANNELS = 2 * LANES
 
 cdef struct FeatureMap:
     # Square, with a border of zeros one pixel wide.
@@ -32,6 +38,11 @@ cdef inline int reserve_feature_map(Arena* arena, FeatureMap* grid, int side, in
 
 cdef inline int16_t* pixel_of(const FeatureMap* grid, int x, int y) noexcept nogil:
     return grid.values + y * grid.row_stride + x * grid.channels
+
+
+cdef inline lanes _activation(const Layer* layer, lanes total) noexcept nogil:
+    cdef int16_t highest = LARGEST_ACTIVATION >> __builtin_ctz(layer.gain), lowest = 0 if layer.rectified else -highest
+    return lanes_mul(lanes_min(lanes_max(total, lanes_all(lowest)), lanes_all(highest)), lanes_all(layer.gain))
 
 
 cdef inline void _convolve_block(
@@ -62,18 +73,58 @@ cdef inline void _convolve_block(
                     )
             taps += outputs
         inputs += source.row_stride
-    cdef int16_t highest = LARGEST_ACTIVATION // layer.gain, lowest = 0 if layer.rectified else -highest
     for pixel in range(pixels):
         for vector in range(vectors):
-            value = lanes_min(lanes_max(totals[pixel * vectors + vector], lanes_all(lowest)), lanes_all(highest))
             lanes_store(
-                pixel_of(result, x + pixel, y) + first_output + vector * LANES, lanes_mul(value, lanes_all(layer.gain))
+                pixel_of(result, x + pixel, y) + first_output + vector * LANES,
+                _activation(layer, totals[pixel * vectors + vector]),
             )
+
+
+cdef inline void _convolve_sparse(
+    const Layer* layer, const FeatureMap* source, const FeatureMap* result
+) noexcept nogil:
+    """Most rectified inputs are zero. So each pixel adds only its others to the sums of the 3x3 pixels around it."""
+    cdef int16_t sums[SPARSE_SIDE][(SPARSE_SIDE + 2) * SPARSE_CHANNELS]
+    cdef uint8_t nonzero[SPARSE_CHANNELS]
+    cdef lanes totals[6]
+    cdef const int16_t* inputs
+    cdef const int16_t* taps
+    cdef int16_t* outputs
+    cdef Py_ssize_t x, y, row, index, vector, count, per_tap = SPARSE_CHANNELS * SPARSE_CHANNELS
+    memset(sums, 0, sizeof(sums))
+    for y in range(SPARSE_SIDE):
+        for x in range(SPARSE_SIDE):
+            inputs, count = pixel_of(source, x, y), 0
+            for index in range(SPARSE_CHANNELS):
+                nonzero[count] = index
+                count += inputs[index] != 0
+            for row in range(y == SPARSE_SIDE - 1, 3 - (y == 0)):
+                outputs = &sums[y + 1 - row][x * SPARSE_CHANNELS]
+                for vector in range(6):
+                    totals[vector] = lanes_load(outputs + vector * LANES)
+                for index in range(count):
+                    value = lanes_all(inputs[nonzero[index]])
+                    taps = layer.weights + 3 * row * per_tap + nonzero[index] * SPARSE_CHANNELS
+                    for vector in range(6):
+                        weights = lanes_load(taps + (2 - vector // 2) * per_tap + vector % 2 * LANES)
+                        totals[vector] = lanes_add(totals[vector], lanes_scale(value, weights))
+                for vector in range(6):
+                    lanes_store(outputs + vector * LANES, totals[vector])
+    for y in range(SPARSE_SIDE):
+        for index in range(2 * SPARSE_SIDE):
+            value = lanes_add(lanes_load(&sums[y][(index + 2) * LANES]), lanes_load(layer.biases + index % 2 * LANES))
+            lanes_store(pixel_of(result, 0, y) + index * LANES, _activation(layer, value))
 
 
 cdef inline void convolve(const Layer* layer, const FeatureMap* source, const FeatureMap* result) noexcept nogil:
     """Fill the first `layer.outputs` channels of the result, whose side is 1 or a multiple of 4."""
     cdef int x, y, output
+    if layer.kernel == 3 and source.side == result.side == SPARSE_SIDE and (
+        source.channels == result.channels == layer.outputs == SPARSE_CHANNELS
+    ):
+        _convolve_sparse(layer, source, result)
+        return
     if result.side == 1:
         for output in range(0, layer.outputs, 16):
             _convolve_block(layer, source, result, 0, 0, output, 1, 1)

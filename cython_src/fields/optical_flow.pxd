@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from common.arena cimport Arena, reserve
 from common.box cimport CentreBox
-from common.fixed cimport PIXEL, coord, magnitude
+from common.fixed cimport PIXEL, UNIT, coord, magnitude
 from common.frame cimport Plane
 from common.vector cimport *
 from common.window cimport Placement, Window, centred_placement, resample, reserve_window
@@ -18,6 +18,7 @@ cdef enum:
     FLOW_SIDE = 32  # pixels that are compared along each axis; the window has one more on each side
     LONGEST_STEP = 2 * PIXEL  # a large target is measured on its middle, where bilinear sampling does not alias
     LEAST_GRADIENT = 8  # a damping term: the mean square of a central difference, in grey levels
+    NO_MATCH = 1000 * UNIT
 
 cdef struct Shift:
     coord x, y
@@ -27,6 +28,9 @@ cdef struct Flow:
     uint8_t* previous
     Placement place  # of `previous`
     bint has_previous
+    # Of the last measurement: what the shift left unexplained, as the square of a shift that would change the patch
+    # as much along its weakest direction. Q12 window pixels.
+    int mismatch
 
 
 cdef inline int reserve_flow(Arena* arena, Flow* flow) except -1:
@@ -39,14 +43,14 @@ cdef inline lanes _difference(const uint8_t* after, const uint8_t* before) noexc
     return lanes_sub(lanes_from_bytes(after), lanes_from_bytes(before))
 
 
-cdef inline Shift _newton_step(const Flow* flow) noexcept nogil:
+cdef inline Shift _newton_step(Flow* flow) noexcept nogil:
     """From where the window was sampled to where the previous patch now lies, in Q16 window pixels."""
     cdef const uint8_t* now = flow.window.pixels
     cdef const uint8_t* then = flow.previous
     cdef int x, y, at, down = flow.window.stride
     cdef lanes across_slope, down_slope, change
-    cdef sums totals[5]
-    for x in range(5):
+    cdef sums totals[6]
+    for x in range(6):
         totals[x] = sums_zero()
     for y in range(1, FLOW_SIDE + 1):
         for x in range(1, FLOW_SIDE + 1, 16):
@@ -61,36 +65,66 @@ cdef inline Shift _newton_step(const Flow* flow) noexcept nogil:
             totals[2] = sums_add_products(totals[2], across_slope, down_slope)
             totals[3] = sums_add_products(totals[3], across_slope, change)
             totals[4] = sums_add_products(totals[4], down_slope, change)
+            totals[5] = sums_add_products(totals[5], change, change)
     cdef int64_t damping = LEAST_GRADIENT * FLOW_SIDE * FLOW_SIDE
     cdef int64_t xx = sums_total(totals[0]) + damping, yy = sums_total(totals[1]) + damping, xy = sums_total(totals[2])
     cdef int64_t xt = sums_total(totals[3]), yt = sums_total(totals[4])
     # Each slope is four times the gradient, hence 2**18 and not 2**16.
     cdef int64_t determinant = ((xx * yy - xy * xy) >> 18) + 1
-    return Shift((yy * xt - xy * yt) // determinant, (xx * yt - xy * xt) // determinant)
+    cdef Shift step = Shift((yy * xt - xy * yt) // determinant, (xx * yt - xy * xt) // determinant)
+    # A grey level is added to each pixel, so that a flat patch is no match.
+    cdef int64_t residual = max(sums_total(totals[5]) - (step.x * xt + step.y * yt >> 18), 0) + FLOW_SIDE * FLOW_SIDE
+    flow.mismatch = min(residual * (xx + yy) // (4 * determinant), NO_MATCH)
+    return step
 
 
-cdef inline Shift refined_shift(Flow* flow, const Plane* plane, CentreBox box, Shift guess) noexcept nogil:
-    """How far the target moved since the last call. `box` is where it now is, and `guess` the filter's answer."""
+cdef inline bint is_slow(Shift shift, CentreBox box) noexcept nogil:
+    return magnitude(shift.x) < box.width // 16 and magnitude(shift.y) < box.height // 16
+
+
+cdef inline Shift measured_shift(Flow* flow, const Plane* plane, Shift guess) noexcept nogil:
+    """How far the previous patch has moved, or the guess if it is not found near there."""
     cdef Placement place = flow.place
     cdef Shift shift = guess, step
     cdef int turn
-    cdef bint is_slow = magnitude(guess.x) < box.width // 16 and magnitude(guess.y) < box.height // 16
-    for turn in range(3 if flow.has_previous and is_slow else 0):
+    for turn in range(3):
         place.left, place.top = flow.place.left + shift.x, flow.place.top + shift.y
         resample(plane, &place, &flow.window)
         step = _newton_step(flow)
-        if max(magnitude(step.x), magnitude(step.y)) > 2 * PIXEL:  # the patches do not match
-            shift = guess
-            break
+        if max(magnitude(step.x), magnitude(step.y)) > 2 * PIXEL:
+            flow.mismatch = NO_MATCH
+            return guess
         shift = Shift(shift.x + (step.x * place.step_x >> 16), shift.y + (step.y * place.step_y >> 16))
         if max(magnitude(step.x), magnitude(step.y)) < PIXEL // 8:
             break
-    flow.has_previous = is_slow
-    if is_slow:
-        flow.place = centred_placement(
-            &flow.window, box.x, box.y, min(box.width // (FLOW_SIDE + 4), <coord>LONGEST_STEP),
-            min(box.height // (FLOW_SIDE + 4), <coord>LONGEST_STEP),
-        )
-        resample(plane, &flow.place, &flow.window)
-        memcpy(flow.previous, flow.window.pixels, flow.window.stride * flow.window.height)
+    return shift
+
+
+cdef inline void note_disagreement(Flow* flow, Shift difference, CentreBox box) noexcept nogil:
+    """A flow that differs from the filter's answer by much may be following the background."""
+    if not is_slow(Shift(2 * difference.x, 2 * difference.y), box):
+        flow.mismatch = NO_MATCH
+
+
+cdef inline void keep_patch(Flow* flow, const Plane* plane, CentreBox box) noexcept nogil:
+    flow.has_previous = True
+    flow.place = centred_placement(
+        &flow.window, box.x, box.y, min(box.width // (FLOW_SIDE + 4), <coord>LONGEST_STEP),
+        min(box.height // (FLOW_SIDE + 4), <coord>LONGEST_STEP),
+    )
+    resample(plane, &flow.place, &flow.window)
+    memcpy(flow.previous, flow.window.pixels, flow.window.stride * flow.window.height)
+
+
+cdef inline Shift refined_shift(Flow* flow, const Plane* plane, CentreBox box, Shift guess) noexcept nogil:
+    """How far the target moved since the last frame. `box` is where it now is, and `guess` the filter's answer."""
+    cdef Shift shift = guess
+    flow.mismatch = NO_MATCH
+    if not is_slow(guess, box):
+        flow.has_previous = False
+        return guess
+    if flow.has_previous:
+        shift = measured_shift(flow, plane, guess)
+        note_disagreement(flow, Shift(shift.x - guess.x, shift.y - guess.y), box)
+    keep_patch(flow, plane, box)
     return shift

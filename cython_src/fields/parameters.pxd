@@ -75,6 +75,10 @@ cdef struct Parameters:
     int change_weight  # Q12
     int change_from  # Q12
     int change_time  # microseconds
+    int change_accepted_from  # Q12
+    int clipped_below_gain  # Q12
+    int identity_offset  # Q12
+    int tracked_identity_weight  # Q12
     int refine_from  # Q12
     int refine_size  # Q12
     int verify_every  # microseconds
@@ -90,6 +94,10 @@ cdef struct Parameters:
     int typical_log_odds  # Q12
     int highest_mean  # Q12
     int mean_share  # Q12
+    int filter_every  # microseconds
+    int flow_from_quality  # Q12
+    int largest_flow_mismatch  # Q12
+    int largest_flow_stretch  # Q16
     int look_around_below  # Q12
     int jump_from  # Q12
     int jump_margin  # Q12
@@ -115,6 +123,8 @@ cdef struct Parameters:
     int move_model_from  # Q12
     int move_steps
     int survey_every  # microseconds
+    int survey_alone_every  # microseconds
+    int alone_from_quality  # Q12
     int recheck_below  # Q12
     int changed_below  # Q12
     int recheck_quality  # Q12
@@ -128,6 +138,7 @@ cdef struct Parameters:
     int crossing_from  # Q12
     int crossing_distance  # Q12
     int crossing_time  # microseconds
+    int crossing_seen_within  # microseconds
     int crossing_velocity_time  # microseconds
     int scan_windows
     int scan_verifications
@@ -145,6 +156,7 @@ cdef struct Parameters:
     int unoccluded_weight  # Q12
     int typical_unoccluded  # Q12
     int size_cost  # Q12
+    int identity_weight  # Q12
     int guess_from  # Q12
     int confirm_time  # microseconds
     int confirm_after  # microseconds

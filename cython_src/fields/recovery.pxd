@@ -11,8 +11,8 @@ from fields.parameters cimport Parameters
 from fields.redetection cimport MAX_CANDIDATES, Candidate, Candidates, Scan, candidate_at, scan_frame
 from fields.snapshots cimport FIRST_SLOT, VERIFIED_SLOT
 from fields.state cimport (
-    CONFIRMING, SEARCHING, TRACKING, Tentative, Observation, State, enter, for_this_target, jump_to, observe_closely,
-    with_offset,
+    CONFIRMING, SEARCHING, TRACKING, Tentative, Observation, State, enter, for_this_target, identity_margin, jump_to,
+    observe_closely, with_offset,
 )
 
 
@@ -51,6 +51,7 @@ cdef inline int _needed_for(const State* state, Observation seen) noexcept nogil
     )
     anywhere += (
         _size_change(seen.box, state.last_tracked) * parameters.size_cost
+        - identity_margin(parameters, seen.verdict) * parameters.identity_weight
         - (seen.verdict.unoccluded - parameters.typical_unoccluded) * parameters.unoccluded_weight
     ) // UNIT
     cdef int rise = (anywhere - parameters.nearby_from) * _doubt_at(state, seen.box) // UNIT

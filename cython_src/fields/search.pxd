@@ -86,6 +86,7 @@ cdef inline void read_histogram(Search* search, CentreBox box) noexcept nogil:
     if search.compensation.gain != UNIT:
         _apply_gain(search.compensation, &search.window)
     lap(search.watch, WINDOW)
+    search.colour_model.averaged = search.samples
     classify_tiles(search.colour_model, search.frame, search.compensation, &placement, &search.window)
     lap(search.watch, COLOUR)
     build_histogram(&search.window, &search.histogram)

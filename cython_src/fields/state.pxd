@@ -60,11 +60,15 @@ cdef struct State:
     int mean_log_odds  # a slower mean of them, while the target is tracked
     int mean_similarity  # to the first patch
     Observation latest
+    int quality  # of the filter's last match while tracking
+    int stretch  # a running mean of how much each match changes the box's size, Q16
     unsigned int surveys
     int verifications  # in this frame
+    bint by_flow  # whether optical flow alone gave this frame's box
     bint compensating  # for the change of light
     # Microseconds since each:
-    int64_t since_verified, since_learned, since_keyframe, since_survey, since_lost, since_phase, since_detection
+    int64_t since_filtered, since_verified, since_learned, since_keyframe, since_survey
+    int64_t since_lost, since_phase, since_detection
 
 
 cdef inline const Plane* plane_of(const State* state) noexcept nogil:
@@ -88,6 +92,11 @@ cdef inline void enter(State* state, Phase phase) noexcept nogil:
 cdef inline int for_this_target(const State* state, int threshold) noexcept nogil:
     """A threshold on the log odds, raised for a target that usually scores well, and lowered for one that does not."""
     return threshold + (state.mean_log_odds - state.parameters.typical_log_odds) * state.parameters.mean_share // UNIT
+
+
+cdef inline int identity_margin(const Parameters* parameters, Verdict verdict) noexcept nogil:
+    """How much more the strict output makes of a box than it usually does, for that score of the lenient one."""
+    return verdict.identity - verdict.target + parameters.identity_offset
 
 
 cdef inline CentreBox with_offset(const State* state, CentreBox box) noexcept nogil:

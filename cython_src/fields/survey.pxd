@@ -5,13 +5,15 @@ If the track is strong, whatever is there is not the target. If it is weak, the 
 
 from common.box cimport CentreBox, distance_between
 from common.fixed cimport UNIT
-from fields.distractors cimport SAME_PLACE, add_distractor, distractor_near
+from fields.distractors cimport SAME_PLACE, add_distractor, distractor_near, follow_distractors
 from fields.model cimport restore
 from fields.parameters cimport Parameters
 from fields.recovery cimport accept_find, is_distractor
 from fields.redetection cimport Candidate, Candidates, propose_around, propose_beside
 from fields.snapshots cimport FIRST_SLOT, SPARE_SLOT, VERIFIED_SLOT, write_snapshot
-from fields.state cimport Observation, State, for_this_target, is_detected, observe, observe_closely, with_offset
+from fields.state cimport (
+    TRACKING, Observation, State, for_this_target, is_detected, observe, observe_closely, with_offset
+)
 
 cdef enum:
     APART = UNIT * 3 // 4  # as a distance between boxes: anything nearer may be a part of the target
@@ -76,7 +78,7 @@ cdef inline void _recheck(State* state, bint by_first) noexcept nogil:
     restore(&state.model, SPARE_SLOT)
 
 
-cdef inline void survey_surroundings(State* state) noexcept nogil:
+cdef inline void _survey_or_recheck(State* state) noexcept nogil:
     state.since_survey = 0
     state.surveys += 1
     if is_detected(state):
@@ -87,3 +89,18 @@ cdef inline void survey_surroundings(State* state) noexcept nogil:
         _recheck(state, True)
     else:
         _survey(state)
+
+
+cdef inline void watch_surroundings(State* state) noexcept nogil:
+    """After the filter has followed the target. A frame that has already cost much puts this off."""
+    cdef const Parameters* parameters = state.parameters
+    if state.phase != TRACKING or (state.verifications > 1 and state.since_survey < 2 * parameters.survey_every):
+        return
+    follow_distractors(&state.model, &state.distractors, False)
+    cdef bint is_alone = (
+        not state.distractors.count
+        and state.latest.log_odds >= parameters.recheck_below
+        and state.quality >= parameters.alone_from_quality
+    )
+    if state.since_survey >= (parameters.survey_alone_every if is_alone else parameters.survey_every):
+        _survey_or_recheck(state)

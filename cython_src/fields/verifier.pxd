@@ -28,7 +28,7 @@ cdef enum:
     TARGET_CELLS = CELLS // 4
     FEATURES = 32
     MATCHES = TARGET_CELLS + 2  # a correlation with each of the box's cells, the best of those, and the best around it
-    ENCODER_LAYERS = 4
+    ENCODER_LAYERS = 3
     EMBEDDER = ENCODER_LAYERS
     LAYERS = 10
 
@@ -60,6 +60,7 @@ cdef struct Verdict:
     # Log odds in Q12: that the box holds the target, that nothing hides it, and the corrected box's overlap with it.
     int target, unoccluded, overlap
     Correction correction
+    int identity  # stricter than `target`: fitted for a search, in which nearly every box is something else
 
 
 cdef inline Verifier* reserve_verifier(Arena* arena, const int16_t* table) except NULL:
@@ -199,7 +200,7 @@ cdef inline Verdict judge_crop(Verifier* verifier, int first_later_slot) noexcep
         source = &verifier.results[index]
     cdef const int16_t* out = source.values
     # The network answers four times the correction, which in Q10 is the correction in Q12.
-    return Verdict(4 * out[0], 4 * out[1], 4 * out[2], Correction(out[3], out[4], out[5], out[6]))
+    return Verdict(4 * out[0], 4 * out[1], 4 * out[2], Correction(out[3], out[4], out[5], out[6]), 4 * out[7])
 
 
 cdef inline Verdict verify(

@@ -11,7 +11,6 @@ from edgetrack.media.capture import Capture
 from edgetrack.outputs.base import Output, Report, State
 from edgetrack.pipeline.track_manager import TrackManager
 from edgetrack.sources.base import CameraDownError, FramePendingError, Source
-from edgetrack.tracking.frames import frame_size
 
 if TYPE_CHECKING:
     from edgetrack.control.command_queue import CommandQueue
@@ -55,6 +54,7 @@ class Loop:
         origin: float = 0.0,
     ) -> None:
         self._source, self._manager, self._outputs, self._stop = source, manager, outputs, stop
+        manager.defers = True
         self._live, self._realtime, self._service = live, realtime and not live, service
         self._commands, self._pauser, self._first_frame, self._focal = commands, pauser, first_frame, focal
         self._origin = None if live else origin
@@ -103,7 +103,7 @@ class Loop:
         if steps:
             self.tracker_seconds += time.monotonic() - began
             self.tracker_steps += steps
-        self._size = frame_size(capture.frame)
+        self._size = manager.size
         self._run_commands(capture)
         if pauser:
             # A paused frame is reported only when play goes on, so that it includes the boxes drawn on it.
@@ -114,6 +114,10 @@ class Loop:
                 self._clock_offset = began - capture.time
         report = self._report(capture, began, manager.take_applied())
         self._send(report)
+        if steps:
+            sent = time.monotonic()
+            manager.catch_up(capture)
+            self.tracker_seconds += time.monotonic() - sent
         self.frames += 1
         self.tracking_frames += report.state == "tracking"
         if self._down_since is not None:

@@ -98,6 +98,7 @@ class LifeCycle:
         if self._candidates:
             self._start_confirmed(capture)
         if targets.results:
+            self._note_seen()
             self._end_some()
 
     def take_movers(self, movers: list[Box], capture: Capture) -> None:
@@ -191,18 +192,23 @@ class LifeCycle:
         identities = self._targets.identities
         return [number for number, each in identities.items() if each.may_expire and number not in self.exempt]
 
+    def _note_seen(self) -> None:
+        targets, now = self._targets, self._now
+        if self._records.keys() != targets.results.keys():
+            self._records = {number: self._record(number) for number in targets.results}
+        for number, (box, state, _, velocity) in targets.results.items():
+            if state == "tracking":
+                record = self._records[number]
+                record.seen, record.box = now, box
+                if targets.identities[number].origin == "motion":  # Motion does not report what is being followed.
+                    record.last_detection = TimedBox(now, box)
+                    if math.hypot(*velocity) > _MOVING * max(box[2:]):
+                        record.confirmed = now
+
     def _end_some(self) -> None:
         targets, now = self._targets, self._now
-        self._records = {number: self._record(number) for number in targets.results}
-        tracked = {number: result.box for number, result in targets.results.items() if result.state == "tracking"}
-        for number, box in tracked.items():
-            record = self._records[number]
-            record.seen, record.box = now, box
-            if targets.identities[number].origin == "motion":  # Motion does not report what is being followed.
-                record.last_detection = TimedBox(now, box)
-                if math.hypot(*targets.results[number].velocity) > _MOVING * max(box[2:]):
-                    record.confirmed = now
         if expirable := self._expirable():
+            tracked = {number: result.box for number, result in targets.results.items() if result.state == "tracking"}
             for number in expirable:
                 record, is_detectors = self._records[number], targets.identities[number].origin == "detector"
                 is_denied = is_detectors and self._last_detections - record.confirmed > DENIED_SECONDS

@@ -30,6 +30,8 @@ class TrackerSet:
         self._trackers: dict[int, Tracker] = {}
         self._applied: tuple[Command, ...] = ()
         self.last_id, self.frame_number, self.size = last_id, first_frame - 1, (0, 0)
+        self.defers = False
+        """Whether `track` leaves what can wait to `catch_up`."""
         # Both are by rising id. Each change makes a new dict, so other threads may keep an old one.
         self.results: dict[int, Result] = {}
         self.identities: dict[int, Identity] = {}
@@ -38,8 +40,12 @@ class TrackerSet:
         frame, time = capture
         if (size := frame_size(frame)) != self.size:
             self._change_size(size)
-        self.results = {number: tracker.update(frame, time) for number, tracker in self._trackers.items()}
+        self.results = {number: each.update(frame, time, defer=self.defers) for number, each in self._trackers.items()}
         self.frame_number += 1
+
+    def catch_up(self, capture: Capture) -> None:
+        for tracker in self._trackers.values():
+            tracker.catch_up(capture.frame)
 
     def apply(self, command: Command, capture: Capture | None, earlier: Sequence[Capture] = ()) -> int | None:
         """Carry out a command after `track(capture)`, and return its id; or raise ValueError and change nothing.

@@ -75,11 +75,12 @@ class Tracker:
         self._corrector.record(self._clock, box, lost=False)
         return Result(box, "tracking", 1.0, (0.0, 0.0))
 
-    def update(self, frame: Frame, time: float | None = None) -> Result:
+    def update(self, frame: Frame, time: float | None = None, *, defer: bool = False) -> Result:
         """Find the object in the next frame.
 
         `time` is the frame's capture time in seconds, on any clock. Where it is missing or does not
-        advance, the frame counts as a thirtieth of a second after the last.
+        advance, the frame counts as a thirtieth of a second after the last. With `defer`, the result comes sooner,
+        and `catch_up` must follow.
         """
         engine = self._started()
         size = frame_size(frame)
@@ -98,9 +99,14 @@ class Tracker:
         if time is not None and self._time is not None and time > self._time:
             interval = min(time - self._time, _LONGEST_INTERVAL)
         self._time, self._clock = time, self._clock + interval if time is None else time
-        box, lost, confidence, velocity = engine.step(frame, round(interval * 1e6) or 1)
+        box, lost, confidence, velocity = engine.step(frame, round(interval * 1e6) or 1, defer)
         self._box = box = self._corrector.record(self._clock, box, lost)
         return Result(box, "lost" if lost else "tracking", confidence, velocity)
+
+    def catch_up(self, frame: Frame) -> None:
+        """Do the work that `update(frame, defer=True)` has left. The results are the same as without `defer`."""
+        frame_size(frame)
+        self._started().catch_up(frame)
 
     def correct(self, box: Iterable[float], time: float | None = None) -> None:
         """Say where the object was in the frame of this time, up to a second ago, or else in the last frame.

@@ -39,3 +39,10 @@ def test_the_loop_benchmark_runs_through_its_faults():
     printed = output_of(BENCHMARKS / "frame_loop.py", 800)
     assert re.search(r"stalled client *\| *[1-9]", printed)
     assert re.search(r"^\| *800 ", printed, re.MULTILINE)
+
+
+def test_the_latency_benchmark_times_each_datagram(tmp_path, capsys):
+    write_labelled_clip(tmp_path, "david", 8)
+    assert runpy.run_path(str(BENCHMARKS / "latency.py"))["main"]([str(tmp_path)]) == 0
+    (row,) = rows(capsys.readouterr().out, "Frame to datagram")
+    assert 0 < float(row["median ms"]) <= float(row["99th percentile ms"])

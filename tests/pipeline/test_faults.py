@@ -101,7 +101,9 @@ def test_a_wall_clock_that_jumps_moves_only_unix_time(board, receiver, monkeypat
 
 def test_slow_frames_admit_their_age_and_build_no_backlog(board, receiver, monkeypatch):
     update = edgetrack.Tracker.update
-    monkeypatch.setattr(edgetrack.Tracker, "update", lambda *given: board.clock.sleep(0.1) or update(*given))
+    monkeypatch.setattr(
+        edgetrack.Tracker, "update", lambda *given, **named: board.clock.sleep(0.1) or update(*given, **named)
+    )
     ages = [message["latency"] for message in track(receiver, 30)[1:]]
     assert 0.1 <= min(ages) <= max(ages) < 0.1 + 1.1 / 30
     assert board.sensors[0].frames > 80

@@ -16,14 +16,16 @@ from edgetrack.tracking.methods.verifier import WEIGHTS
 from tuning.folds import fold_of, weights_without
 from tuning.frame_cache import cached_clips
 from tuning.verifier.examples import EXAMPLE, ExampleMaker, Material, material_of
-from tuning.verifier.export import save_weights
-from tuning.verifier.false_tracks import false_tracks
+from tuning.verifier.export import load_weights, save_weights
+from tuning.verifier.mining import add_mistakes
 from tuning.verifier.network import Verifier
-from tuning.verifier.training import measure, train
+from tuning.verifier.training import batch_of, measure, train
 
-_FIRST_ROUND_SHARE = 0.07
-_EXAMPLES_PER_STEP, _MOST_EXAMPLES = 5, 200_000
-_MEASURED_EXAMPLES = 2000
+_ROUNDS = (0.02, 1), (0.54, 1), (0.44, 0.6)
+"""Each one's share of the steps, and of the learning rate."""
+_EXAMPLES_PER_STEP, _MOST_EXAMPLES = 5, 170_000
+_MEASURED_EXAMPLES, _CALIBRATING_EXAMPLES = 2000, 300
+_REFINING_RATE = 0.15
 
 
 def examples_of(materials: list[Material], count: int, random: np.random.Generator) -> NDArray:
@@ -31,30 +33,45 @@ def examples_of(materials: list[Material], count: int, random: np.random.Generat
     return np.fromiter((maker.example() for _ in range(count)), EXAMPLE, count)
 
 
-def train_round(model: Verifier, materials: list[Material], steps: int, random: np.random.Generator) -> None:
-    train(model, examples_of(materials, min(steps * _EXAMPLES_PER_STEP, _MOST_EXAMPLES), random), steps, random)
+def train_round(
+    model: Verifier, materials: list[Material], steps: int, rate: float, random: np.random.Generator
+) -> None:
+    train(model, examples_of(materials, min(steps * _EXAMPLES_PER_STEP, _MOST_EXAMPLES), random), steps, rate, random)
 
 
-def fitted(materials: list[Material], steps: int, random: np.random.Generator) -> Verifier:
-    """A short first round gives a tracker, whose mistakes are the second round's hardest negatives."""
-    model = Verifier()
-    first_steps = max(round(steps * _FIRST_ROUND_SHARE), 1)
-    train_round(model, materials, first_steps, random)
+def mine(model: Verifier, materials: list[Material], random: np.random.Generator) -> None:
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder) / "draft.npy"
         save_weights(model, draft)
         for material in materials:
-            for number, boxes in false_tracks(material.clip, draft, random).items():
-                material.distractors.setdefault(number, []).extend(boxes * 2)
-    train_round(model, materials, steps - first_steps, random)
+            add_mistakes(material, materials, draft, random)
+
+
+def fitted(materials: list[Material], steps: int, random: np.random.Generator) -> Verifier:
+    """Each round gives a tracker, whose mistakes are the next round's hardest examples."""
+    model = Verifier()
+    for number, (share, rate) in enumerate(_ROUNDS):
+        if number:
+            mine(model, materials, random)
+        train_round(model, materials, max(round(steps * share), 1), rate, random)
+    return model
+
+
+def refined(weights: Path, materials: list[Material], steps: int, random: np.random.Generator) -> Verifier:
+    """One more round, from weights that are already fitted."""
+    examples = examples_of(materials, min(steps, _CALIBRATING_EXAMPLES), random)
+    model = load_weights(weights, batch_of(examples, vary=True).channels)
+    mine(model, materials, random)
+    train_round(model, materials, steps, _REFINING_RATE, random)
     return model
 
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="labelled clips, as for edgetrack eval")
-    parser.add_argument("--steps", type=int, default=24_000, help="of training (default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=80_000, help="of training (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--refine", type=Path, metavar="FILE.npy", help="go on from these weights, for one round")
     parser.add_argument("--into", type=Path, default=WEIGHTS.parent, metavar="FOLDER", help="(default: the package)")
     parser.add_argument("--without-fold", type=int, choices=(0, 1), help="hold out half of the clips, and score them")
     options = parser.parse_args(argv)
@@ -66,7 +83,10 @@ def main(argv: list[str] | None = None) -> None:
         (held_out if fold_of(clip.clip.name) == options.without_fold else used).append(material_of(clip, random))
     if not used:
         parser.error("every clip is in the fold that is held out")
-    model = fitted(used, options.steps, random)
+    if options.refine:
+        model = refined(options.refine, used, options.steps, random)
+    else:
+        model = fitted(used, options.steps, random)
     options.into.mkdir(parents=True, exist_ok=True)
     whole = options.without_fold is None
     save_weights(model, options.into / WEIGHTS.name if whole else weights_without(options.without_fold, options.into))

@@ -66,7 +66,7 @@ def blurred(canvas: Picture, random: Generator) -> Picture:
 
 def jittered(box: Box, random: Generator, spread: float) -> Box:
     """`spread` is the standard deviation of the shift, in sides. Scale and aspect vary in proportion."""
-    shift, scale, aspect = random.normal(0, spread, 2), random.normal(0, 1.3 * spread), random.normal(0, 0.7 * spread)
+    shift, scale, aspect = random.normal(0, spread, 2), random.normal(0, 1.3 * spread), random.normal(0, spread)
     size = box[2:] * np.exp(np.clip(scale + np.array([aspect, -aspect]), -0.8, 0.8))
     return np.concatenate([box[:2] + np.clip(shift, -0.55, 0.55) * size, size])
 

@@ -27,6 +27,7 @@ EXAMPLE = np.dtype(
         ("corrections", np.float32, (QUERIES, 4)),
         ("visible", np.float32, QUERIES),  # The share of the target that shows; zero for a negative.
         ("is_real", np.bool_),  # Whether its frames are a clip's own.
+        ("is_turned", np.bool_),  # Whether the target has turned too far to be known by its looks alone.
     ]
 )
 _FRAMES_PER_DISTRACTOR_SEARCH = 5
@@ -39,6 +40,22 @@ class Query(NamedTuple):
     visible: float = 0.0
 
 
+class Turn(NamedTuple):
+    """How a pasted target turns, in radians, from the first keyframe to the queries."""
+
+    heading: float
+    spin: float
+    is_long: bool
+    """A long body seen from above, whose box changes shape as it turns."""
+
+
+class Run(NamedTuple):
+    """The tracker's boxes from one start, at the frames where they were on the target."""
+
+    numbers: NDArray[np.intp]
+    boxes: NDArray[np.float64]
+
+
 class Material(NamedTuple):
     """What the examples of one clip are made from."""
 
@@ -48,6 +65,9 @@ class Material(NamedTuple):
     distractors: dict[int, list[Box]]
     cutouts: list[Sprite]
     textures: list[Picture]
+    look_alikes: list[tuple[YUV420, Box]]
+    """In other clips."""
+    runs: list[Run]
 
 
 def material_of(clip: CachedClip, random: Generator) -> Material:
@@ -55,7 +75,7 @@ def material_of(clip: CachedClip, random: Generator) -> Material:
     visible = np.flatnonzero(~np.isnan(boxes[:, 0]))
     searched = visible[:: _FRAMES_PER_DISTRACTOR_SEARCH if len(visible) > 150 else 2]
     distractors = {n: found for n in searched if (found := distractors_in(clip.frames[n], boxes[n], random))}
-    return Material(clip, boxes, visible, distractors, sprites.cutouts_of(clip), sprites.textures_of(clip))
+    return Material(clip, boxes, visible, distractors, sprites.cutouts_of(clip), sprites.textures_of(clip), [], [])
 
 
 class ExampleMaker:
@@ -68,28 +88,38 @@ class ExampleMaker:
         self.occluders += [sprite for material in materials for sprite in material.cutouts[::4]]
 
     def example(self) -> tuple:
-        kind = self.random.choice(6, p=[0.5, 0.14, 0.2, 0.08, 0.07, 0.01])
-        clip = self.random.integers(len(self.materials))
+        kind = self.random.choice(7, p=[0.48, 0.13, 0.19, 0.11, 0.06, 0.02, 0.01])
+        material = self._pick(self.materials)
+        heading, spin, is_long = 0.0, self.random.normal(0, self.random.choice([0.03, 0.2, 1.5])), self._chance(0.15)
+        if is_long:
+            heading, spin = self.random.choice([0, self.random.uniform(0, np.pi)]), self.random.normal(0, 2.5)
+        turn = Turn(heading, spin, is_long)
         if kind == 0:
-            keyframes, queries = self._real(self.materials[clip])
+            keyframes, queries = (
+                self._tracked(material) if material.runs and self._chance(0.3) else self._real(material)
+            )
         elif kind == 1:
-            keyframes, queries = self._pasted(self._cutout_poses(self.materials[clip]))
+            keyframes, queries = self._pasted(self._cutout_poses(material), turn)
         elif kind == 2:
             change = self.random.choice([0, 0.3, 0.6, 1.2])
             keyframes, queries = self._pasted(
-                sprites.jointed_shape(self.pictures, self.random, [change * t for t in (0, 0.5, 0.85, 1)])
+                sprites.jointed_shape(self.pictures, self.random, [change * t for t in (0, 0.5, 0.85, 1)]), turn
             )
         elif kind == 3:
-            keyframes, queries = self._pasted([self._card()] * 4)
+            keyframes, queries = self._pasted([self._card()] * 4, turn)
+        elif kind == 4:
+            keyframes, queries = self._scenery()
         else:
-            keyframes, queries = self._scenery() if kind == 4 else self._noise()
+            keyframes, queries = self._most_of_a_frame(material) if kind == 5 else self._noise()
         self._vary_keyframes(keyframes, queries)
         pictures, corrections, visible = zip(*queries, strict=True)
-        return (*keyframes, *pictures), corrections, visible, kind == 0
+        return (*keyframes, *pictures), corrections, visible, kind == 0, kind in (1, 2, 3) and abs(spin) > 0.6
 
     def _vary_keyframes(self, keyframes: list[Picture], queries: list[Query]) -> None:
         """At first there are no later keyframes. And one may show the wrong thing, which must not vouch for itself."""
         draw = self.random.random()
+        if self._chance(0.03):  # A covered lens.
+            queries[POSITIVES] = Query(self._blank(1)[0])
         if draw < 0.2:
             keyframes[1:] = keyframes[0], keyframes[0]
         elif draw < 0.29 and not queries[-1].visible:
@@ -121,7 +151,10 @@ class ExampleMaker:
         size = truth[2:] * self.random.uniform(1.4, 3, 2) if fully else truth[2:] * self.random.uniform(0.6, 2.2, 2)
         direction = self.random.normal(size=2)
         offset = direction / abs(direction).max() * self.random.uniform(0, 0.15 if fully else 0.45) * (size + truth[2:])
-        pose = Pose(self._pick(self.occluders), truth[:2] + offset, np.diag(size * 0.8))
+        occluder = self._pick(self.occluders)
+        if self._chance(0.25):
+            occluder = _recoloured(occluder, _mean_in_box(canvas))
+        pose = Pose(occluder, truth[:2] + offset, np.diag(size * 0.8))
         opacity = sprites.paste(canvas, box, pose)
         low, high = (
             np.clip(((truth[:2] + side * truth[2:] / 2 - box[:2]) / box[2:] + 1) * CANVAS / 2, 0, CANVAS).astype(int)
@@ -166,22 +199,41 @@ class ExampleMaker:
             n = number(now + random.integers(-4, 5))
             box = drift.query_box(boxes[n])
             queries.append(self._positive(crops.canvas_of(frames[n], box), box, boxes[n], frames[n]))
-        searched = np.array(list(material.distractors) or [-1])
-        for _ in range(NEGATIVES):
-            n, draw = number(now + random.integers(-20, 21)), random.random()
-            if draw < 0.56 and material.distractors:
-                n = searched[abs(searched - n).argmin()]
-                box = crops.jittered(self._pick(material.distractors[n]), random, 0.04)
-                queries.append(
-                    Query(crop(n, box * np.r_[1, 1, boxes[n, 2:] / material.boxes[n, 2:]] if is_part else box))
-                )
-            elif draw < 0.73:
-                queries.append(Query(crop(n, crops.box_beside(boxes[n], random))))
-            elif draw < 0.88:
-                queries.append(self._covered(frames[n], boxes[n]))
-            else:
-                queries.append(self._other_target(material, keyframes[0]))
+        return keyframes, queries + [self._negative(material, boxes, now, keyframes[0]) for _ in range(NEGATIVES)]
+
+    def _tracked(self, material: Material) -> tuple[list[Picture], list[Query]]:
+        """The boxes are the tracker's own, whose errors are less even than any jitter."""
+        random, run = self.random, self._pick(material.runs)
+        now = random.integers(len(run.numbers))
+        recent = now - min(np.exp(random.uniform(1, 3.5)), now)
+
+        def query(position: float, spread: float, occlusion: float) -> Query:
+            index = min(max(int(position), 0), len(run.numbers) - 1)
+            n, box = run.numbers[index], crops.jittered(run.boxes[index], random, spread)
+            frame = material.clip.frames[n]
+            return self._positive(crops.canvas_of(frame, box), box, material.boxes[n], frame, occlusion)
+
+        keyframes = [query(position, 0, 0).crop for position in (0, recent * random.random(), recent)]
+        queries = [query(now + random.integers(-2, 9), 0.03, 0.1) for _ in range(POSITIVES)]
+        position = np.searchsorted(material.visible, run.numbers[now])
+        queries += [self._negative(material, material.boxes, position, keyframes[0]) for _ in range(NEGATIVES)]
         return keyframes, queries
+
+    def _negative(self, material: Material, boxes: NDArray[np.float64], position: int, keyframe: Picture) -> Query:
+        """From about this position among the visible frames. `boxes` are the target's, which may be a part."""
+        random, draw = self.random, self.random.random()
+        n = material.visible[np.clip(position + random.integers(-20, 21), 0, len(material.visible) - 1)]
+        if draw < 0.5 and material.distractors:
+            n = min(material.distractors, key=lambda searched: abs(searched - n))
+            box = crops.jittered(self._pick(material.distractors[n]), random, 0.04)
+            box[2:] *= np.minimum(boxes[n, 2:] / material.boxes[n, 2:], 1)
+        elif draw < 0.65:
+            box = crops.box_beside(boxes[n], random)
+        elif draw < 0.8:
+            return self._covered(material.clip.frames[n], boxes[n])
+        else:
+            return self._other_target(material, keyframe)
+        return Query(crops.crop_of(crops.canvas_of(material.clip.frames[n], box), box, material.clip.frames[n]))
 
     def _covered(self, frame: YUV420, truth: Box) -> Query:
         """The target's surroundings without the target: under an occluder, or under nearby background."""
@@ -201,6 +253,10 @@ class ExampleMaker:
 
     def _other_target(self, own: Material, keyframe: Picture) -> Query:
         """Half of them have the keyframe's mean colour, so that colour alone does not tell them apart."""
+        if own.look_alikes and self._chance(0.6):
+            frame, box = self._pick(own.look_alikes)
+            box = crops.jittered(box, self.random, 0.04)
+            return Query(crops.crop_of(crops.canvas_of(frame, box), box, frame))
         other = self._pick([material for material in self.materials if material is not own] or [own])
         n = self._pick(other.visible)
         box = (crops.box_beside if other is own else crops.query_box)(other.boxes[n], self.random)
@@ -220,15 +276,17 @@ class ExampleMaker:
         sprite, size = self._pick(self.occluders), np.exp(self.random.uniform(-0.3, 0.9, 2))
         direction = crops.rotation(self.random.uniform(0, 2 * np.pi))[0]
         place = direction * (1 + size) * self.random.uniform(0.3, 0.55)
-        return Pose(_recoloured(sprite, target) if self._chance(0.5) else sprite, place, np.diag(size))
+        return Pose(_recoloured(sprite, _mean_of(target)) if self._chance(0.5) else sprite, place, np.diag(size))
 
-    def _pasted(self, stages: list[Sprite]) -> tuple[list[Picture], list[Query]]:
+    def _pasted(self, stages: list[Sprite], turn: Turn) -> tuple[list[Picture], list[Query]]:
         """`stages` are the target at the first keyframe, at the two later ones, and at the queries."""
         random, framing, drift = self.random, self._framing(), crops.Drift(self.random)
         stretch = np.exp(random.normal(0, random.choice([0.2, 0.2, 0.55]), 2))
-        lines = Pose(sprites.overlay(random), np.zeros(2), np.diag(stretch)) if self._chance(0.07) else None
-        spin, squeeze = random.normal(0, random.choice([0.03, 0.2, 1.5])), random.normal(0, 0.15, 2)
-        if self._chance(0.15):
+        lines = Pose(sprites.overlay(random), np.zeros(2), np.diag(stretch)) if self._chance(0.1) else None
+        squeeze = random.normal(0, random.choice([0.15, 0.15, 0.4]), 2)
+        if turn.is_long:
+            stretch = np.exp(random.uniform(0.2, 0.7) * np.array([1, -1]))
+        elif self._chance(0.17):
             part = crops.random_part(random) * 1.3
             stages = [stage._replace(outline=stage.outline * part[2:] / 1.3 + part[:2]) for stage in stages]
         companion = self._companion(stages[0]) if self._chance(0.3) else None
@@ -236,7 +294,8 @@ class ExampleMaker:
         travel = random.normal(0, random.choice([0.05, 0.5, 3]), 2)
 
         def pose_of(sprite: Sprite, progress: float) -> Pose:
-            axes = crops.rotation(spin * progress + random.normal(0, 0.03)) * stretch * np.exp(squeeze * progress)
+            axes = crops.rotation(turn.heading + turn.spin * progress + random.normal(0, 0.03))
+            axes = axes * stretch * np.exp(squeeze * progress)
             return Pose(sprite, travel * progress, axes * 0.8)
 
         def canvas_of(box: Box, pose: Pose | None) -> Picture:
@@ -281,8 +340,8 @@ class ExampleMaker:
             elif draw < 0.5:
                 canvas = canvas_of(crops.box_beside(pose.box() * framing, random), pose)
             else:
-                other = self._pick(self.occluders) if draw < 0.7 else _recoloured(self._pick(self.occluders), stages[3])
-                pose = pose._replace(sprite=other)
+                other = self._pick(self.occluders)
+                pose = pose._replace(sprite=other if draw < 0.7 else _recoloured(other, _mean_of(stages[3])))
                 canvas = canvas_of(crops.query_box(pose.box() * framing, random), pose)
             queries.append(Query(crops.crop_of(crops.blurred(canvas, random))))
         for _ in range(POSITIVES):
@@ -309,12 +368,26 @@ class ExampleMaker:
         queries += [Query(crops.crop_of(scene.canvas(crops.box_beside(truth, random)))) for _ in range(NEGATIVES)]
         return [first, *later], queries
 
+    def _most_of_a_frame(self, material: Material) -> tuple[list[Picture], list[Query]]:
+        """The frame's edges are all that surrounds the target."""
+        frame, drift = self._pick(material.clip.frames), crops.Drift(self.random)
+        size = np.array(frame.y.shape[::-1])
+        truth = np.r_[size / 2, size * self.random.uniform(0.7, 1.3, 2).clip(max=1)]
+        boxes = [truth, drift.keyframe_box(truth), drift.keyframe_box(truth)]
+        keyframes = [crops.crop_of(crops.canvas_of(frame, box), box, frame) for box in boxes]
+        boxes = [drift.query_box(truth) for _ in range(POSITIVES)]
+        queries = [self._positive(crops.canvas_of(frame, box), box, truth, frame) for box in boxes]
+        return keyframes, queries + [self._other_target(material, keyframes[0]) for _ in range(NEGATIVES)]
+
     def _noise(self) -> tuple[list[Picture], list[Query]]:
         """A box drawn on nothing. No query shows a target."""
-        level, spread = self.random.uniform((10, 110, 110), (245, 146, 146)), self.random.uniform(0, 5)
-        noise = self.random.normal(level, spread * np.array([1, 0.3, 0.3]), (KEYFRAMES + QUERIES, SIDE, SIDE, 3))
-        pictures = list(noise.round().clip(1, 255).astype(np.uint8))
+        pictures = self._blank(KEYFRAMES + QUERIES)
         return pictures[:KEYFRAMES], [Query(picture) for picture in pictures[KEYFRAMES:]]
+
+    def _blank(self, count: int) -> list[Picture]:
+        level, spread = self.random.uniform((-30, 118, 118), (285, 138, 138)), self.random.uniform(0, 5)
+        noise = self.random.normal(level, spread * np.array([1, 0.3, 0.3]), (count, SIDE, SIDE, 3))
+        return list(noise.round().clip(1, 255).astype(np.uint8))
 
 
 def _mean_in_box(picture: Picture) -> NDArray[np.float64]:
@@ -322,7 +395,10 @@ def _mean_in_box(picture: Picture) -> NDArray[np.float64]:
     return picture[margin:-margin, margin:-margin].mean(axis=(0, 1))
 
 
-def _recoloured(sprite: Sprite, like: Sprite) -> Sprite:
-    """With the other's mean colour, so that colour alone does not tell them apart."""
-    own, wanted = (np.array(cv2.mean(s.pixels, s.pixels[..., 3] >> 7)[:3]) for s in (sprite, like))
-    return sprite._replace(pixels=cv2.add(sprite.pixels, (*(wanted - own), 0)))
+def _mean_of(sprite: Sprite) -> NDArray[np.float64]:
+    return np.array(cv2.mean(sprite.pixels, sprite.pixels[..., 3] >> 7)[:3])
+
+
+def _recoloured(sprite: Sprite, mean: NDArray[np.float64]) -> Sprite:
+    """With the target's mean colour, so that colour alone does not tell them apart."""
+    return sprite._replace(pixels=cv2.add(sprite.pixels, (*(mean - _mean_of(sprite)), 0)))

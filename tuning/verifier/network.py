@@ -10,8 +10,8 @@ LUMA_LEVELS, CHROMA_LEVELS = 16, 11
 GRID = SIDE // 4
 EMBEDDING = 16
 LARGEST_ACTIVATION = 15.0
-OUTPUTS = 7
-"""The log odds of the target, of its being unoccluded and of the corrected box's overlap; then the correction."""
+OUTPUTS = 8
+"""The log odds of the target, of its being unoccluded and of the corrected box's overlap; the correction; identity."""
 
 _BOX = slice(SIDE // 4, -SIDE // 4)
 _TARGET_CELLS = GRID * GRID // 4
@@ -96,10 +96,11 @@ def _largest(values: Tensor) -> Tensor:
 class Verifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.encoder = nn.Sequential(_layer(6, 16, stride=2), _layer(16, 16), _layer(16, 32, stride=2), _layer(32, 32))
+        self.encoder = nn.Sequential(_layer(6, 16, stride=2), _layer(16, 32, stride=2), _layer(32, 32))
         self.embedder = nn.Conv2d(32, EMBEDDING, 1)
-        self.mixer = nn.Sequential(_layer(32 + 2 * (_TARGET_CELLS + 2), 32, side=1), _layer(32, 32))
-        self.head = nn.Sequential(_layer(32, 32, stride=2), _layer(32, 64, side=GRID // 2), nn.Conv2d(64, OUTPUTS, 1))
+        # A layer earns more here, after the correlation, than in the encoder.
+        self.mixer = nn.Sequential(_layer(32 + 2 * (_TARGET_CELLS + 2), 32, side=1), _layer(32, 32), _layer(32, 32))
+        self.head = nn.Sequential(_layer(32, 32, stride=2), _layer(32, 96, side=GRID // 2), nn.Conv2d(96, OUTPUTS, 1))
         # Which cells lie in the target's box. Only training uses this: it gives the early layers a denser signal.
         self.segmenter = nn.Conv2d(32, 1, 1)
 

@@ -14,7 +14,8 @@ from tuning.verifier.muon import Muon
 from tuning.verifier.network import GRID, OUTPUTS, Verifier, input_channels
 
 BATCH = 32
-_KERNEL_RATE, _OTHER_RATE, _WEIGHT_DECAY = 0.015, 0.004, 0.02
+_KERNEL_RATE, _OTHER_RATE, _WEIGHT_DECAY = 0.01, 0.003, 0.015
+_SEARCH_ODDS = 20
 _PRESENT_FROM, _ABSENT_BELOW = 0.5, 0.3
 """Shares of the target that show. Between them either answer is fair."""
 
@@ -23,6 +24,7 @@ class Batch(NamedTuple):
     channels: Tensor
     corrections: Tensor
     visible: Tensor
+    is_turned: Tensor
 
 
 def _chance(probability: float, *shape: int) -> Tensor:
@@ -73,7 +75,7 @@ def batch_of(examples: NDArray, vary: bool) -> Batch:
     crops = crops.flatten(-2).float() - torch.tensor([0, 128, 128])[:, None]
     inside = crops[:, :, 0].clamp(max=1)
     channels = input_channels(_recoloured(crops) if vary else crops, inside)
-    return Batch(channels, corrections, torch.from_numpy(examples["visible"].copy()))
+    return Batch(channels, corrections, *(torch.from_numpy(examples[name].copy()) for name in ("visible", "is_turned")))
 
 
 def overlap(first: Tensor, second: Tensor) -> Tensor:
@@ -97,18 +99,22 @@ def loss_of(outputs: Tensor, cells: Tensor, batch: Batch) -> Tensor:
 
     present = (batch.visible >= _PRESENT_FROM).float()
     judged = present + (batch.visible < _ABSENT_BELOW)
-    predicted = outputs[..., 3:] / 4
+    predicted = outputs[..., 3:7] / 4
     overlaps = overlap(predicted, batch.corrections)
     segmentation = cross_entropy(cells, _cells_in_box(batch.corrections) * present[..., None, None]).mean((-1, -2))
     errors = (predicted - batch.corrections).abs() * torch.tensor([1.5, 1.5, 1, 1])
+    # A search of the whole frame meets thousands of negatives for each positive, and may wait for a clear view.
+    identity = _SEARCH_ODDS * (batch.visible == 0) + (batch.visible > 0.8) * ~batch.is_turned[:, None]
     return (
-        judged * (cross_entropy(outputs[..., 0], present) + 2 * segmentation)
+        0.25 * identity * cross_entropy(outputs[..., 7], present)
+        + judged * (cross_entropy(outputs[..., 0], present) + 2 * segmentation)
         + 0.5 * (batch.visible > 0) * cross_entropy(outputs[..., 1], ((batch.visible - 0.7) / 0.25).clamp(0, 1))
         + present * (2 * errors.sum(-1) + cross_entropy(outputs[..., 2], overlaps.detach()))
     ).mean()
 
 
-def train(model: Verifier, examples: NDArray, steps: int, random: np.random.Generator) -> None:
+def train(model: Verifier, examples: NDArray, steps: int, rate: float, random: np.random.Generator) -> None:
+    """`rate` scales the learning rates."""
     model.train().to(memory_format=torch.channels_last)
     kernels = [weights for weights in model.parameters() if weights.ndim > 1 and len(weights) > OUTPUTS]
     others = [weights for weights in model.parameters() if all(weights is not kernel for kernel in kernels)]
@@ -117,7 +123,7 @@ def train(model: Verifier, examples: NDArray, steps: int, random: np.random.Gene
         torch.optim.Adam(others, _OTHER_RATE, fused=True),
     ]
     schedules = [
-        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 50, 1 - step / steps))
+        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: rate * min((step + 1) / 50, 1 - step / steps))
         for optimiser in optimisers
     ]
     for _ in tqdm(range(steps), "Training", mininterval=5):
@@ -135,11 +141,11 @@ def measure(model: Verifier, examples: NDArray) -> dict[str, float]:
     model.eval()
     batches = [batch_of(examples[start : start + BATCH], vary=False) for start in range(0, len(examples), BATCH)]
     outputs = torch.cat([model(batch.channels)[0] for batch in batches])
-    corrections, visible = (torch.cat(parts) for parts in list(zip(*batches, strict=True))[1:])
+    corrections, visible = (torch.cat(parts) for parts in list(zip(*batches, strict=True))[1:3])
     clear = visible == 1
     threshold = outputs[clear][:, 0].quantile(0.03)
     return {
         "overlap before": overlap(0 * corrections, corrections)[clear].mean().item(),
-        "overlap after": overlap(outputs[..., 3:] / 4, corrections)[clear].mean().item(),
+        "overlap after": overlap(outputs[..., 3:7] / 4, corrections)[clear].mean().item(),
         "negatives passed": (outputs[visible == 0][:, 0] > threshold).float().mean().item(),
     }

@@ -37,7 +37,10 @@ class Engine(Protocol):
 
     def start(self, frame: Frame, box: Box) -> None: ...
 
-    def step(self, frame: Frame, microseconds: int) -> Step: ...
+    def step(self, frame: Frame, microseconds: int, defer: bool = False) -> Step: ...
+
+    def catch_up(self, frame: Frame) -> None:
+        """Do what a step on this frame has deferred."""
 
     def correct(self, box: Box, verdict: int) -> None:
         """A detection puts the target in this box. The next step acts on it."""

@@ -37,7 +37,7 @@ class Handover:
     def resume(self, keyframes: Sequence[Frame], box: Box) -> None:
         self._current.resume(keyframes, box)
 
-    def step(self, frame: Frame, microseconds: int) -> methods.Step:
+    def step(self, frame: Frame, microseconds: int, defer: bool = False) -> methods.Step:
         step = box, lost, _, _ = self._current.step(frame, microseconds)
         if self._current is not self._successor:
             self._frames_tracked = 0 if lost else self._frames_tracked + 1
@@ -45,6 +45,9 @@ class Handover:
                 self._inherited = self._current.keyframe_pixels()
                 self.start(frame, box)
         return step
+
+    def catch_up(self, frame: Frame) -> None:
+        """`step` defers nothing, since it may replace the engine."""
 
     def correct(self, box: Box, verdict: int) -> None:
         self._current.correct(box, verdict)

@@ -16,7 +16,8 @@ Seconds: TypeAlias = Annotated[float, 10**6]
 Percent: TypeAlias = Annotated[float, 100]
 
 
-@dataclasses.dataclass(frozen=True, eq=False)  # Hashed by identity, which is quick, to cache the tables.
+# Hashed by identity, which is quick, to cache the tables. Generated methods for so many fields would take megabytes.
+@dataclasses.dataclass(frozen=True, eq=False, init=False, repr=False)
 class Parameters:
     """cython_src/fields/geometry.pxd defines tiles, nodes, cells and positions."""
 
@@ -180,16 +181,24 @@ class Parameters:
     """That correlation counts only as far as it is above this."""
     overlap_weight: Q12 = 0.5
     """The weight of the log odds of the overlap that the verifier expects, less 1."""
-    mismatch_weight: Q12 = 6
+    mismatch_weight: Q12 = 4
     """While tracking, this is taken off for each unit of match quality under `mismatch_below`."""
     mismatch_below: Q12 = 0.45
     """A lower quality means that the target changed in one frame, as when something covers it."""
-    change_weight: Q12 = 7
+    change_weight: Q12 = 5
     """This is taken off for each unit that the correlation with the first patch falls under its running mean."""
     change_from: Q12 = 0.2
     """A smaller fall is free."""
     change_time: Seconds = 1
     """That mean's time constant."""
+    change_accepted_from: Q12 = 0.5
+    """It follows a fall only while the observation is positive, or the verifier alone gives this much."""
+    clipped_below_gain: Q12 = 0.75
+    """Under this gain of the light's compensation, neither fall counts against a plausible match, nor the margin."""
+    identity_offset: Q12 = 3
+    """How far the verifier's strict output usually lies under its lenient one. What it exceeds that by is a margin."""
+    tracked_identity_weight: Q12 = 0.4
+    """The weight of that margin while tracking."""
     refine_from: Q12 = -2
     """A candidate with these log odds is verified again after a large correction."""
     refine_size: Q12 = 0.4
@@ -220,6 +229,14 @@ class Parameters:
     """A find or a jump needs more by this share of what the mean log odds exceed the typical by."""
 
     # Following.
+    filter_every: Seconds = 0.09
+    """How often the filter runs while optical flow alone gives the box."""
+    flow_from_quality: Q12 = 0.85
+    """Optical flow may do so after a match of this quality."""
+    largest_flow_mismatch: Q12 = 16
+    """It also must explain the change in its patch this well, in square pixels."""
+    largest_flow_stretch: Q16 = 0.005
+    """It measures no size, so the last few matches must have changed the box's by less than this share each."""
     look_around_below: Q12 = 0.5
     """The windows around are searched when an observation is under this."""
     jump_from: Q12 = 2.5
@@ -230,7 +247,7 @@ class Parameters:
     """It first loses this for each side of distance."""
     follow_from: Q12 = -3
     """The box does not move to a match under this."""
-    learn_from: Q12 = 1
+    learn_from: Q12 = 2
     """Nothing is learned with less evidence."""
     learn_from_quality: Q12 = 0.55
     """Nothing is learned with less match quality."""
@@ -238,7 +255,7 @@ class Parameters:
     """Nothing is learned with lower log odds that nothing hides the target."""
     keyframe_every: Seconds = 0.3
     """The least time between keyframes."""
-    keyframe_from: Q12 = 1.5
+    keyframe_from: Q12 = 1
     """A keyframe needs this much from both its observation and the evidence."""
     keyframe_unoccluded_from: Q12 = 0
     """It needs these log odds that nothing hides the target."""
@@ -248,11 +265,11 @@ class Parameters:
     """It needs this score from the keyframes other than the newest."""
 
     # The verifier's corrections to the box.
-    correct_from: Q12 = -1
+    correct_from: Q12 = -0.5
     """An observation under this corrects nothing."""
-    correction_shift_gain: Q12 = 0.5
+    correction_shift_gain: Q12 = 0.8
     """The share of a correction that is made at once."""
-    correction_size_gain: Q12 = 0.4
+    correction_size_gain: Q12 = 0.6
     shift_dead_zone: Q12 = 0.1
     """A smaller correction, in sides, is within the verifier's own error, and is not made for a steady target."""
     size_dead_zone: Q12 = 0.04
@@ -272,6 +289,10 @@ class Parameters:
     # Look-alikes.
     survey_every: Seconds = 0.22
     """How often the target's surroundings are searched for them."""
+    survey_alone_every: Seconds = 0.45
+    """The same while none is known and the track is strong."""
+    alone_from_quality: Q12 = 0.7
+    """The match quality from which it counts as strong."""
     recheck_below: Q12 = 5
     """After an observation under this, they are searched for the target instead, with an earlier snapshot."""
     changed_below: Q12 = 0.4
@@ -298,6 +319,8 @@ class Parameters:
     """They are crossing while within so many sides of each other."""
     crossing_time: Seconds = 1.5
     """They must be due to part within this time."""
+    crossing_seen_within: Seconds = 1
+    """The look-alike must have been seen within this time before the crossing began."""
     crossing_velocity_time: Seconds = 0.4
     """The time constant of both velocities."""
 
@@ -318,11 +341,11 @@ class Parameters:
     """It is complete at once at this distance, in sides."""
     plausible_from: Q12 = -2
     """The score from which a match at the last place is plausible."""
-    background_margin: Q12 = 4
+    background_margin: Q12 = 3.8
     """With complete doubt, a find needs this much more than the best of the background."""
-    anywhere_from: Q12 = 3.3
+    anywhere_from: Q12 = 4
     """The least that it then needs."""
-    certain_from: Q12 = 7.3
+    certain_from: Q12 = 7.5
     """The most that it then needs."""
     first_background: Q12 = 0
     """The least that the background is taken to score when the target is lost."""
@@ -330,10 +353,12 @@ class Parameters:
     """How fast its best score is forgotten, per second."""
     unoccluded_weight: Q12 = 0.5
     """The weight, in a find's score, of the log odds that nothing hides it."""
-    typical_unoccluded: Q12 = 3
+    typical_unoccluded: Q12 = 3.5
     """Those log odds count from here."""
-    size_cost: Q12 = 1
+    size_cost: Q12 = 1.2
     """A find loses this for each doubling or halving of the last size."""
+    identity_weight: Q12 = 1
+    """The weight of the strict output's margin."""
     guess_from: Q12 = 0.6
     """A lost box moves to a candidate with this much, wherever it is."""
     confirm_time: Seconds = 0.06
@@ -356,6 +381,11 @@ class Parameters:
     """A detection that agrees gives a keyframe, if the last is this old."""
     detection_keyframe_from: Q12 = -2
     """It needs this much evidence to do so."""
+
+    def __init__(self, **values: float) -> None:
+        if unknown := values.keys() - self.__dataclass_fields__.keys():
+            raise TypeError(f"there is no parameter {', '.join(sorted(unknown))}")
+        vars(self).update(values)
 
     @functools.cached_property
     def fixed_point(self) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from staged_scenes import HEIGHT, WIDTH, Stage, mottled, on_target, settled
+from staged_scenes import BOX, HEIGHT, WIDTH, Stage, mottled, on_target, settled
 
 import edgetrack
 
@@ -59,6 +59,12 @@ def test_a_long_body_is_followed_through_a_slow_turn(stage):
         frame = np.where(turned[..., 3:] > 127, turned[..., :3], stage.frame())
         box = cv2.boundingRect(turned[..., 3] >> 7)
         assert on_target(tracker.update(frame) if step else tracker.init(frame, box), box, 0.4)
+
+
+def test_a_rise_in_exposure_that_clips_much_of_the_target(stage):
+    stage.background, stage.target = stage.background // 2, stage.target // 2 + 80
+    tracker = settled(stage)
+    assert all(on_target(tracker.update(cv2.convertScaleAbs(stage.showing(BOX), alpha=2)), BOX) for _ in range(30))
 
 
 def test_a_large_target_of_fine_texture():

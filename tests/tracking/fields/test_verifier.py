@@ -21,6 +21,7 @@ BOX, CENTRED = (100, 80, 48, 40), centre_box(124, 100, 48, 40)
 def test_a_layer_equals_its_twin(probe, side, inputs, kernel, stride, outputs, rectified):
     rng = np.random.default_rng(0)
     pixels = rng.integers(-2000, 2000, (side, side, inputs), np.int16)
+    pixels *= rng.random(pixels.shape) < 0.6
     weights = rng.integers(-9000, 9000, (kernel, kernel, inputs, outputs), np.int16)
     biases = rng.integers(-500, 500, outputs, np.int16)
     padded = np.pad(pixels.astype(int), [(int(kernel == 3),) * 2] * 2 + [(0, 0)])

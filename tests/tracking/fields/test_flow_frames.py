@@ -1,0 +1,65 @@
+"""Frames in which optical flow alone gives the box, and work that waits until the box is reported."""
+
+import numpy as np
+import pytest
+from scenes import overlap
+from staged_scenes import BOX, Stage, mottled, on_target, settled
+
+import edgetrack
+
+
+def filter_ran(tracker, frame, time=None, **options):
+    tracker.time_stages()
+    result = tracker.update(frame, time, **options)
+    return tracker.stage_seconds["histogram"] > 0, result
+
+
+@pytest.mark.parametrize(("rate", "fewest", "most"), [(5, 1, 1), (30, 0.3, 0.5), (120, 0.08, 0.2)])
+def test_the_filter_runs_about_ten_times_a_second_on_a_slow_target(rate, fewest, most):
+    stage, runs = Stage(0, noise=2), []
+    tracker = stage.tracker(BOX)
+    for step in range(1, 2 * rate):
+        box = (60 + 12 * step / rate, 100, 40, 40)
+        ran, result = filter_ran(tracker, stage.showing(box), step / rate)
+        assert overlap(result.box, box) > 0.85
+        runs.append(ran)
+    assert fewest <= np.mean(runs[rate:]) <= most
+
+
+@pytest.mark.parametrize("wait", range(3))
+def test_a_jump_or_a_cover_is_noticed_in_its_own_frame(wait):
+    stage, elsewhere = Stage(0, noise=2), (80, 90, 40, 40)
+    jumping, covered = settled(stage), settled(stage)
+    for tracker in [jumping, covered] * wait:
+        tracker.update(stage.showing(BOX))
+    assert on_target(jumping.update(stage.showing(elsewhere)), elsewhere)
+    assert filter_ran(covered, stage.frame((mottled(9), (40, 80, 80, 80))), defer=True)[0]
+
+
+def test_a_deferred_update_of_a_still_target_leaves_the_filter_to_catch_up():
+    stage, ran_later = Stage(0, noise=2), []
+    tracker = settled(stage)
+    for frame in [stage.showing(BOX) for _ in range(6)]:
+        assert not filter_ran(tracker, frame, defer=True)[0]
+        tracker.catch_up(frame)
+        ran_later.append(tracker.stage_seconds["histogram"] > 0)
+    assert sum(ran_later) == 2
+
+
+def test_the_filter_still_runs_for_a_caller_who_never_catches_up():
+    stage = Stage(0, noise=2)
+    tracker = settled(stage)
+    assert any(filter_ran(tracker, stage.showing(BOX), defer=True)[0] for _ in range(6))
+
+
+@pytest.mark.parametrize("method", edgetrack.METHODS)
+def test_deferring_changes_no_result(method):
+    stage = Stage(1, noise=2)
+    frames = [stage.showing((60 + step / 2, 100, 40, 40)) if step // 5 != 4 else stage.frame() for step in range(50)]
+    plain, deferring = edgetrack.Tracker(method), edgetrack.Tracker(method)
+    for tracker in plain, deferring:
+        tracker.init(frames[0], BOX)
+    for frame in frames[1:]:
+        assert deferring.update(frame, defer=True) == plain.update(frame)
+        deferring.catch_up(frame)
+    assert deferring.target() == plain.target()
