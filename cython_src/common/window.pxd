@@ -10,6 +10,7 @@ from common.vector cimport *
 
 cdef enum:
     WHOLE_SHARE = 128
+    ROWS_KEPT = 8  # a power of two, for the rows ahead, this one and the last
 
 cdef struct Placement:
     # Where a window lies in the frame.
@@ -77,24 +78,28 @@ cdef inline Taps _row_taps(const Plane* plane, const Placement* place, int y, bi
     return Taps(row, row, 0) if single else _taps(place.top, place.step_y, y, plane.height)
 
 
-cdef inline int _plan_runs(const Plane* plane, Window* window) noexcept nogil:
-    """Return the number of runs, or zero if this plane's rows cannot be read 16 bytes at a time."""
+cdef inline int plan_runs(
+    const Plane* plane, const Py_ssize_t* offsets, int taps, int group, Run* runs
+) noexcept nogil:
+    """Return the number of runs, or zero if this plane's rows cannot be read 16 bytes at a time.
+
+    Taps come in groups of 1 or 2, whose first offsets rise.
+    """
     cdef Py_ssize_t last_source = (plane.width - 1) * plane.pixel_stride - 15
     if not VECTORISED or not 0 < plane.pixel_stride < 16 or last_source < 0:
         return 0
-    cdef const Py_ssize_t* offsets = window.tap_offsets
-    cdef Run* run = window.runs
-    cdef int tap = 0, first, taps = 2 * window.width
+    cdef Run* run = runs
+    cdef int tap = 0, first, member
     cdef Py_ssize_t source
     while tap < taps:
         first, source = tap, min(offsets[tap], last_source)
         run.source, run.first_tap = source, first
-        while tap < min(taps, first + 16) and offsets[tap + 1] - source < 16:
-            run.positions[tap - first] = offsets[tap] - source
-            run.positions[tap - first + 1] = offsets[tap + 1] - source
-            tap += 2
+        while tap < min(taps, first + 16) and offsets[tap + group - 1] - source < 16:
+            for member in range(tap, tap + group):
+                run.positions[member - first] = offsets[member] - source
+            tap += group
         run += 1
-    return run - window.runs
+    return run - runs
 
 
 cdef inline void _gather_taps(
@@ -135,8 +140,9 @@ cdef inline void _blend_taps(
 
 cdef inline void resample(const Plane* plane, const Placement* place, Window* window) noexcept nogil:
     """Bilinear interpolation at the centre of each window pixel."""
-    cdef int x, y, run_count, share = 0, buffer_size = 2 * (2 * window.stride + LANES)
+    cdef int x, y, run_count, buffer_size = 2 * (2 * window.stride + LANES)
     cdef Taps taps
+    cdef Taps ahead[ROWS_KEPT]
     for x in range(window.width):
         taps = _taps(place.left, place.step_x, x, plane.width)
         window.tap_offsets[2 * x] = taps.first * plane.pixel_stride
@@ -146,23 +152,23 @@ cdef inline void resample(const Plane* plane, const Placement* place, Window* wi
     cdef Py_ssize_t first = window.tap_offsets[0], last = window.tap_offsets[2 * window.width - 1]
     cdef int fetched = -1
     cdef bint single = reads_single_rows(window, place)
-    run_count = _plan_runs(plane, window)
+    run_count = plan_runs(plane, window.tap_offsets, 2 * window.width, 2, window.runs)
     # Blending runs a row behind, because reading bytes straight after overlapping writes stalls a CPU.
     for y in range(-ROWS_AHEAD, window.height + 1):
         if y + ROWS_AHEAD < window.height:
-            taps = _row_taps(plane, place, y + ROWS_AHEAD, single)
+            taps = ahead[(y + ROWS_AHEAD) & (ROWS_KEPT - 1)] = _row_taps(plane, place, y + ROWS_AHEAD, single)
             for x in range(max(taps.first, fetched + 1), taps.second + 1):
                 prefetch_row(plane, x, first, last)
             fetched = taps.second
-        taps = _row_taps(plane, place, y, single)
         if 0 <= y < window.height:
-            _gather_taps(plane, taps, window, run_count, single, window.gathered + (y & 1) * buffer_size)
+            _gather_taps(
+                plane, ahead[y & (ROWS_KEPT - 1)], window, run_count, single, window.gathered + (y & 1) * buffer_size
+            )
         if y > 0:
             _blend_taps(
-                window, window.gathered + (~y & 1) * buffer_size, share, single,
+                window, window.gathered + (~y & 1) * buffer_size, ahead[(y - 1) & (ROWS_KEPT - 1)].share, single,
                 window.pixels + (y - 1) * window.stride,
             )
-        share = taps.share
 
 
 cdef inline int reserve_averaging(Arena* arena, Window* window) except -1:

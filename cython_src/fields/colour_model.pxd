@@ -10,7 +10,8 @@ from common.frame cimport BGR, GREY, ROWS_AHEAD, Frame, Plane, prefetch_row
 from common.histogram cimport Histogram, TileLookup
 from common.vector cimport *
 from common.window cimport (
-    Placement, Window, nearest_row, reads_single_rows, resample_averaged, reserve_averaging, reserve_window
+    Placement, Run, Window, nearest_row, plan_runs, reads_single_rows, resample_averaged, reserve_averaging,
+    reserve_window,
 )
 from fields.geometry cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Geometry, Point
 from fields.lighting cimport Compensation, compensated_chroma, to_chroma
@@ -48,7 +49,7 @@ cdef struct ColourModel:
     Py_ssize_t* columns  # scratch: where in a plane's row each tile lies
     uint8_t* samples  # scratch: a row of tiles from each plane
     int averaged  # samples along each axis of a tile, for a target whose colours are a fine texture
-    Window tiles  # scratch for that
+    Window tiles  # scratch, with a pixel for each tile
 
 
 cdef inline ColourModel* reserve_colour_model(
@@ -64,7 +65,7 @@ cdef inline ColourModel* reserve_colour_model(
     colour_model.tone_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     colour_model.colour_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     colour_model.columns = <Py_ssize_t*>reserve(arena, stride * sizeof(Py_ssize_t))
-    colour_model.samples = <uint8_t*>reserve(arena, 3 * stride * height)
+    colour_model.samples = <uint8_t*>reserve(arena, 3 * stride * height + LANES)
     reserve_window(arena, &colour_model.tiles, histogram.integral.width, height)
     reserve_averaging(arena, &colour_model.tiles)
     histogram.tone = TileLookup(tone_table, colour_model.tone_rows)
@@ -97,6 +98,10 @@ cdef inline void _sample_planes(
     cdef Py_ssize_t x, column, row
     for x in range(width):
         columns[x] = _pixel_under(place.left, place.step_x, x, halved, planes.width) * planes.pixel_stride
+    cdef Run* runs = colour_model.tiles.runs
+    cdef int run_count = plan_runs(planes, columns, width, 1, runs) if count == 1 else 0
+    if 2 * run_count > width:  # Single bytes are then quicker.
+        run_count = 0
     for y in range(window.height // 2 - 1):
         if uncached:
             row = _row_under(place, window, y + ROWS_AHEAD, halved, planes.height)
@@ -104,7 +109,10 @@ cdef inline void _sample_planes(
         row = _row_under(place, window, y, halved, planes.height) * planes.row_stride
         for plane in range(count):
             sources[plane] = planes[plane].pixels + row
-        for x in range(width):
+        for x in range(run_count):
+            picked = octets_pick(octets_load(sources[0] + runs[x].source), octets_load(runs[x].positions))
+            octets_store(samples + runs[x].first_tap, picked)
+        for x in range(0 if run_count else width):
             column = columns[x]
             for plane in range(count):
                 samples[plane * stride + x] = sources[plane][column]
