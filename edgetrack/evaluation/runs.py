@@ -28,7 +28,6 @@ class Run:
         self._detector = detector
         self.spec = spec
         self.kind = kind
-        self.first_box = first_box
         self.boxes = np.tile(np.array(first_box, np.float64), (length, 1))
         self.lost = np.zeros(length, bool)
         self.confidence = np.full(length, math.nan)
@@ -39,6 +38,11 @@ class Run:
         self.failure = ""
         self.adapter: TrackerAdapter | None = spec.make()
         self._position = 0
+
+    @property
+    def first_box(self) -> Box:
+        x, y, width, height = self.boxes[0].tolist()
+        return x, y, width, height
 
     def feed(self, frames: Sequence[Frame], times: Sequence[float]) -> None:
         if self.adapter is None:
