@@ -40,8 +40,8 @@ ARM32 = Architecture(
     # 32-bit Raspberry Pi OS compiles for ARMv6, whatever the board.
     "-marm -march=armv6 -mfpu=vfp",
     # Debian's start files and static libgcc are ARMv7 code. The modules need no start files, and can divide by
-    # calling the board's own libgcc.
-    "-nostartfiles -nodefaultlibs -Wl,--no-as-needed -l:libgcc_s.so.1 -lm -lc",
+    # calling the board's own libgcc. Its folder comes first, since the host's Python may bring a libgcc too.
+    "-nostartfiles -nodefaultlibs -L/usr/arm-linux-gnueabihf/lib -Wl,--no-as-needed -l:libgcc_s.so.1 -lm -lc",
 )
 
 
