@@ -20,7 +20,9 @@ SOURCES = Path("cython_src")
 GENERATED = Path("build/c")
 DIRECTIVES = "language_level=3,boundscheck=False,wraparound=False,cdivision=True,auto_pickle=False,binding=False"
 # Wrapping integers and unfused floats are what make every CPU give the same bits.
-COMMON_FLAGS = ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-Wno-unused-function"]
+# The hot loops use vectors already. GCC 12's own vectoriser gains nothing, and under some flags changes the boxes.
+EXACT_FLAGS = ["-fwrapv", "-ffp-contract=off", "-fno-tree-vectorize"]
+COMMON_FLAGS = ["-O3", "-g0", *EXACT_FLAGS, "-fno-strict-aliasing", "-Wno-unused-function"]
 SANITIZER_FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 MEGABYTES_PER_JOB = 330
 

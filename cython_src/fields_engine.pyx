@@ -22,7 +22,7 @@ from fields.geometry cimport Axis
 from fields.lighting cimport adapt_lighting, measure_lighting
 from fields.model cimport learn_known_box, reserve_model
 from fields.optical_flow cimport Flow, Shift, keep_patch, note_disagreement, refined_shift, reserve_flow
-from fields.parameters cimport Parameters
+from fields.parameters cimport Parameters, as_parameters
 from fields.prediction cimport predicted_box
 from fields.recovery cimport confirm, lose, search
 from fields.redetection cimport learn_signature
@@ -52,10 +52,8 @@ cdef class Fields(Engine):
     cdef Shift shift  # the target's, in this frame
     cdef bint was_followed  # whether the filter has followed the target into this frame
 
-    def __init__(
-        self, int components, uint64_t seed, Parameters parameters, gradients, tones, colours, gains, curves, weights
-    ):
-        self.parameters = parameters
+    def __init__(self, int components, uint64_t seed, parameters, gradients, tones, colours, gains, curves, weights):
+        self.parameters = as_parameters(parameters)
         self.stage_names = (
             "window", "colour", "histogram", "features", "search", "template", "corners", "weights", "verifier"
         )

@@ -1,6 +1,9 @@
 """The tunable numbers, in fixed point. edgetrack/tracking/methods/parameters.py describes each, and fills this."""
 
+from common.tables cimport table_data
+
 cdef struct Parameters:
+    # In the order of the dataclass.
     int longest_aspect
     int search_radius  # percent
     int single_rows_from  # Q16
@@ -167,3 +170,10 @@ cdef struct Parameters:
     int detection_found_from  # Q12
     int detection_keyframe_every  # microseconds
     int detection_keyframe_from  # Q12
+
+
+cdef inline Parameters as_parameters(object values) except *:
+    """From an int32 array. Cython's own conversion from a dict would take longer to compile than all the rest."""
+    if values.nbytes != sizeof(Parameters):
+        raise ValueError("the core was compiled for other parameters: build it again")
+    return (<const Parameters*>table_data(values))[0]

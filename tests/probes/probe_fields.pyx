@@ -26,7 +26,7 @@ from common.window cimport Placement
 from fields.geometry cimport Geometry, Point
 from fields.lighting cimport Compensation, no_compensation
 from fields.pace cimport AT_ONCE, NORMAL_PACE
-from fields.parameters cimport Parameters
+from fields.parameters cimport Parameters, as_parameters
 
 include "arrays.pxi"
 
@@ -65,10 +65,10 @@ cdef class Stages(Scratch):
     cdef training.Trainer trainer
     cdef template.Template _template
 
-    def __init__(self, int components, int width, int height, Parameters parameters, colours, gains, curves):
+    def __init__(self, int components, int width, int height, parameters, colours, gains, curves):
         cdef Arena* arena = &self.arena
         cdef uint64_t seed = 0
-        self.parameters, self.tables = parameters, (gains, curves)
+        self.parameters, self.tables = as_parameters(parameters), (gains, curves)
         self.gains, self.curves = <features.Gains*>address(gains, "i2"), <Curves*>address(curves, "i4")
         self.plan = geometry.plan_geometry(&self.parameters, components, width, height)
         cdef geometry.Axis x = self.plan.x, y = self.plan.y

@@ -16,7 +16,7 @@ geometries = pytest.mark.parametrize("shape", [(4, 1, 1), (14, 2, 3), (30, 5, 4)
 
 
 def new_stages(probe, shape):
-    return probe.Stages(*shape, DEFAULTS.fixed_point, fields.colour_table(), fields.gain_table(), curve_table())
+    return probe.Stages(*shape, fields.parameter_table(), fields.colour_table(), fields.gain_table(), curve_table())
 
 
 def point(x, y):

@@ -28,9 +28,14 @@ def new_engine(
 ) -> Engine:
     lanes = gradient_table(parameters), tone_table(parameters), colour_table(), gain_table(parameters)
     engine: Engine = _native.load("fields_engine").Fields(
-        components, seed, parameters.fixed_point, *lanes, curve_table(), weight_table(weights)
+        components, seed, parameter_table(parameters), *lanes, curve_table(), weight_table(weights)
     )
     return engine
+
+
+@functools.cache
+def parameter_table(parameters: Parameters = DEFAULTS) -> NDArray[np.int32]:
+    return lookup.frozen(np.array([*parameters.fixed_point.values()]), np.int32)
 
 
 @functools.cache
