@@ -173,7 +173,7 @@ cdef struct Parameters:
 
 
 cdef inline Parameters as_parameters(object values) except *:
-    """From an int32 array. Cython's own conversion from a dict would take longer to compile than all the rest."""
+    """From an int32 array. Cython's own conversion from a dict is 170 kB of code, and slow to compile."""
     if values.nbytes != sizeof(Parameters):
         raise ValueError("the core was compiled for other parameters: build it again")
     return (<const Parameters*>table_data(values))[0]
