@@ -20,7 +20,7 @@ from fields.redetection cimport Candidate, Candidates, candidate_at, propose_nea
 from fields.search cimport VERIFIER
 from fields.state cimport (
     CROSSING, TRACKING, Observation, State, choose_sampling, enter, for_this_target, identity_margin, is_detected,
-    jump_to, keep_keyframe, observe, observe_closely, plane_of, with_offset,
+    jump_to, keep_keyframe, observe, observe_closely, observe_reoriented, plane_of, with_offset,
 )
 from fields.verifier cimport judge_crop
 
@@ -45,25 +45,32 @@ cdef inline void _weigh(State* state, Observation seen) noexcept nogil:
     state.latest, state.since_verified = seen, 0
 
 
-cdef inline Observation _observe_match(State* state, Candidate found) noexcept nogil:
+cdef inline Observation _as_tracked(const State* state, Observation seen) noexcept nogil:
     """A tracked target seldom changes at a stroke, so a sudden change counts against the match.
 
     It does when the exposure has risen, since no compensation brings back what the sensor has clipped.
     """
     cdef const Parameters* parameters = state.parameters
-    cdef int change = state.mean_similarity - found.first_similarity
-    found.box = with_offset(state, found.box)
-    cdef Observation seen = observe(state, found)
+    cdef int change = state.mean_similarity - seen.candidate.first_similarity
     if state.lighting.compensation.gain >= parameters.clipped_below_gain or (
         seen.verdict.target < parameters.plausible_from
     ):
         seen.log_odds += (
             identity_margin(parameters, seen.verdict) * parameters.tracked_identity_weight
-            - max(parameters.mismatch_below - found.quality, 0) * parameters.mismatch_weight
+            - max(parameters.mismatch_below - seen.candidate.quality, 0) * parameters.mismatch_weight
             - max(change - parameters.change_from, 0) * parameters.change_weight
         ) // UNIT
     if is_detected(state):
         seen.log_odds += parameters.detection_log_odds
+    return seen
+
+
+cdef inline Observation _observe_match(State* state, Candidate found) noexcept nogil:
+    cdef const Parameters* parameters = state.parameters
+    found.box = with_offset(state, found.box)
+    cdef Observation plain = observe(state, found), seen = _as_tracked(state, plain)
+    if seen.log_odds < parameters.keyframe_from:  # A keyframe is judged on the last crop, which this overwrites.
+        seen = _as_tracked(state, observe_reoriented(state, plain))
     if seen.log_odds > 0 or seen.verdict.target > parameters.change_accepted_from:
         state.mean_similarity = _running_mean(
             state.mean_similarity, found.first_similarity, parameters.change_time, state.since_verified
@@ -106,22 +113,21 @@ cdef inline void take_keyframe(State* state, CentreBox box) noexcept nogil:
     lap(state.model.search.watch, VERIFIER)
 
 
-cdef inline bint _deserves_keyframe(State* state, Observation seen) noexcept nogil:
-    """The older keyframes must agree without the newest, or a slow drift would vouch for itself."""
+cdef inline bint _is_clear_view(const State* state, Observation seen) noexcept nogil:
     cdef const Parameters* parameters = state.parameters
     return (
-        state.since_keyframe >= parameters.keyframe_every
-        and min(seen.log_odds, state.evidence) >= parameters.keyframe_from
+        min(seen.log_odds, state.evidence) >= parameters.keyframe_from
         and seen.verdict.unoccluded >= parameters.keyframe_unoccluded_from
         and seen.verdict.overlap >= parameters.keyframe_overlap_from
-        and judge_crop(state.verifier, 2).target >= parameters.keyframe_old_from
     )
 
 
-cdef inline void _correct_box(State* state, Observation seen, int first_similarity) noexcept nogil:
+cdef inline void _correct_box(State* state, Observation seen) noexcept nogil:
     """The template measures a target that keeps its looks more exactly than the verifier does."""
     cdef const Parameters* parameters = state.parameters
-    cdef int trust = clamp((parameters.rigid_at - first_similarity) * UNIT // parameters.rigid_span, 0, UNIT)
+    cdef int trust = clamp(
+        (parameters.rigid_at - seen.candidate.first_similarity) * UNIT // parameters.rigid_span, 0, UNIT
+    )
     cdef Correction goal = correction_between(state.box, seen.box)
     cdef int steadiness = clamp(
         (state.model.baseline.similarity - parameters.steady_from) * UNIT // parameters.steady_span, 0, UNIT
@@ -190,14 +196,31 @@ cdef inline CentreBox _follow_verified(State* state, CentreBox expected, Candida
     else:
         _accept_match(state, found, pace)
     cdef CentreBox moved_to = state.box
+    cdef bint is_keyframe
     if seen.log_odds >= parameters.correct_from:
-        _correct_box(state, seen, found.first_similarity)
-        if not is_doubtful and _deserves_keyframe(state, seen):
+        is_keyframe = state.since_keyframe >= parameters.keyframe_every and _is_clear_view(state, seen)
+        if is_keyframe:  # The older keyframes judge it without the newest, or a slow drift would vouch for itself.
+            by_older = judge_crop(state.verifier, 2)
+            is_keyframe = by_older.target >= parameters.keyframe_old_from
+            if is_keyframe:
+                seen.box = corrected(seen.candidate.box, by_older.correction, plane_of(state))
+        _correct_box(state, seen)
+        if is_keyframe:
             take_keyframe(state, with_offset(state, state.box))
         if _may_learn(state, found.quality) and correction_size(state.offset) >= parameters.move_model_from:
             jump_to(state, with_offset(state, state.box))
             state.distractors.target.box = state.box
     return moved_to
+
+
+cdef inline Candidate _relearn_colours(State* state, Candidate found) noexcept nogil:
+    """The picture has turned grey, or back. Gradients have found the target roughly, and the verifier places it."""
+    found.box = with_offset(state, found.box)
+    cdef Observation seen = observe_closely(state, found)
+    cdef CentreBox box = seen.box if seen.log_odds >= state.parameters.correct_from else found.box
+    move_model(&state.model, box)
+    state.offset, state.mean_similarity = Correction(0, 0, 0, 0), 0
+    return candidate_at(&state.model, box, True)
 
 
 cdef inline CentreBox follow(State* state, CentreBox expected, bint colour_switched) noexcept nogil:
@@ -206,9 +229,8 @@ cdef inline CentreBox follow(State* state, CentreBox expected, bint colour_switc
     if state.phase == CROSSING:
         expected = state.distractors.target.box
     cdef Candidate found = candidate_at(&state.model, expected, True)
-    if colour_switched:  # Gradients have found the target. The other lanes must be learned anew.
-        move_model(&state.model, found.box)
-        found, state.mean_similarity = candidate_at(&state.model, found.box, True), 0
+    if colour_switched:
+        found = _relearn_colours(state, found)
     state.quality = found.quality
     cdef int pace = take_pace(&state.since_learned, state.since_filtered)
     enter(state, CROSSING if is_crossing(parameters, &state.distractors, found.box) else TRACKING)

@@ -12,7 +12,7 @@ from fields.redetection cimport MAX_CANDIDATES, Candidate, Candidates, Scan, can
 from fields.snapshots cimport FIRST_SLOT, VERIFIED_SLOT
 from fields.state cimport (
     CONFIRMING, SEARCHING, TRACKING, Tentative, Observation, State, enter, for_this_target, identity_margin, jump_to,
-    observe_closely, with_offset,
+    observe_closely, observe_reoriented, with_offset,
 )
 
 
@@ -101,8 +101,11 @@ cdef inline void search(State* state, int64_t interval) noexcept nogil:
     if state.since_lost >= parameters.restore_after:
         restore(&state.model, FIRST_SLOT if random_below(&state.model.random_state, 4) == 0 else VERIFIED_SLOT)
     follow_distractors(&state.model, &state.distractors, True)
+    state.verifier.orientation = 0
     cdef Observation local = observe_closely(state, candidate_at(&state.model, state.box, True))
     cdef Observation best = local if _margin_of(state, local) >= 0 else _best_in_frame(state, local)
+    if _margin_of(state, best) < 0:
+        best = observe_reoriented(state, best)
     cdef bint is_plausible = local.log_odds >= parameters.plausible_from
     state.doubt += interval * UNIT // (parameters.plausible_time if is_plausible else parameters.nearby_time)
     state.doubt = min(state.doubt, UNIT)

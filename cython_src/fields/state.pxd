@@ -14,6 +14,7 @@ from fields.colour_model cimport update_likelihoods
 from fields.distractors cimport Distractors
 from fields.lighting cimport Lighting, compensate
 from fields.model cimport Model, move_model
+from fields.orientation cimport is_upright, other_orientation
 from fields.parameters cimport Parameters
 from fields.prediction cimport Predictor
 from fields.redetection cimport Candidate, Scan
@@ -31,6 +32,7 @@ cdef enum:
     LONGEST_WAIT = 1000 * SECOND  # Timers stop here, since a wait may last for months.
 
 cdef struct Observation:
+    Candidate candidate  # what was judged
     CentreBox box  # as the verifier corrects it
     Verdict verdict
     int log_odds  # Q12, that the box holds the target, by the verifier and the filter together
@@ -62,7 +64,7 @@ cdef struct State:
     Observation latest
     int quality  # of the filter's last match while tracking
     int stretch  # a running mean of how much each match changes the box's size, Q16
-    unsigned int surveys
+    unsigned int surveys, orientations_tried
     int verifications  # in this frame
     bint by_flow  # whether optical flow alone gave this frame's box
     bint compensating  # for the change of light
@@ -144,7 +146,7 @@ cdef inline Observation observe(State* state, Candidate candidate) noexcept nogi
     ) // UNIT
     state.verifications += 1
     lap(state.model.search.watch, VERIFIER)
-    return Observation(corrected(candidate.box, verdict.correction, plane_of(state)), verdict, log_odds)
+    return Observation(candidate, corrected(candidate.box, verdict.correction, plane_of(state)), verdict, log_odds)
 
 
 cdef inline Observation observe_closely(State* state, Candidate candidate) noexcept nogil:
@@ -155,3 +157,23 @@ cdef inline Observation observe_closely(State* state, Candidate candidate) noexc
         return seen
     candidate.box = seen.box
     return observe(state, candidate)
+
+
+cdef inline Observation observe_reoriented(State* state, Observation seen) noexcept nogil:
+    """Try a weakly seen box in one other orientation. The verifier keeps to it if it is clearly better."""
+    cdef const Parameters* parameters = state.parameters
+    cdef int orientation = state.verifier.orientation
+    # Much like the first patch yet weak: the target has left its background, and turning that would hide it.
+    if seen.verdict.target < parameters.reorient_from or seen.candidate.first_similarity >= parameters.changed_below:
+        return seen
+    state.orientations_tried += 1
+    state.verifier.orientation = other_orientation(orientation, state.orientations_tried)
+    cdef Observation other = observe(state, seen.candidate)
+    cdef int target = other.verdict.target - (0 if is_upright(state.verifier.orientation) else parameters.rotation_cost)
+    if (
+        target >= max(seen.verdict.target + parameters.reorient_margin, parameters.reoriented_from)
+        and other.verdict.identity >= parameters.reoriented_identity_from
+    ):
+        return other
+    state.verifier.orientation = orientation
+    return seen

@@ -21,6 +21,7 @@ from fields.crop cimport (
 )
 from fields.layers cimport ACTIVATION_ONE, FeatureMap, Layer, convolve, pixel_of, reserve_feature_map
 from fields.lighting cimport Compensation
+from fields.orientation cimport in_frame_axes, orient_crop
 
 cdef enum:
     GRID = CROP_SIDE // 4
@@ -45,6 +46,7 @@ cdef struct Verifier:
     bint is_grey  # as the references were last encoded
     int16_t by_first[BINS]
     int16_t by_later[BINS]
+    int orientation  # that brings crops nearest to the keyframes, which are kept as they were seen
     int samples  # for resample_averaged
     # Of the last crop:
     Window window
@@ -145,7 +147,7 @@ cdef inline void add_reference(
     Verifier* verifier, const Frame* frame, const Compensation* compensation, CentreBox box, int slot
 ) noexcept nogil:
     cdef Reference* reference = &verifier.references[slot]
-    reference.is_set = True
+    reference.is_set, verifier.orientation = True, 0
     read_crop(frame, compensation, box, verifier.samples, &verifier.window, &reference.crop)
     _encode_reference(verifier, reference)
     _pool_colours(verifier)
@@ -200,13 +202,15 @@ cdef inline Verdict judge_crop(Verifier* verifier, int first_later_slot) noexcep
         source = &verifier.results[index]
     cdef const int16_t* out = source.values
     # The network answers four times the correction, which in Q10 is the correction in Q12.
-    return Verdict(4 * out[0], 4 * out[1], 4 * out[2], Correction(out[3], out[4], out[5], out[6]), 4 * out[7])
+    cdef Correction correction = in_frame_axes(Correction(out[3], out[4], out[5], out[6]), verifier.orientation)
+    return Verdict(4 * out[0], 4 * out[1], 4 * out[2], correction, 4 * out[7])
 
 
 cdef inline Verdict verify(
     Verifier* verifier, const Frame* frame, const Compensation* compensation, CentreBox box
 ) noexcept nogil:
     read_crop(frame, compensation, box, verifier.samples, &verifier.window, &verifier.crop)
+    orient_crop(&verifier.crop, verifier.orientation)
     find_bins(&verifier.crop, verifier.is_grey, verifier.bins)
     _encode(verifier, &verifier.crop, verifier.by_first, verifier.by_later)
     return judge_crop(verifier, 1)

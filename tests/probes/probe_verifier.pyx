@@ -46,10 +46,11 @@ cdef class Verifier(Scratch):
         verifier.add_reference(self.network, &frame, &self.compensation, box, slot)
         return_frame(&frame)
 
-    def verify(self, source, CentreBox box):
+    def verify(self, source, CentreBox box, int orientation=0):
         """The verdict, and the crop as (Y U V, row, column)."""
         cdef Frame frame
         borrow_frame(source, &frame)
+        self.network.orientation = orientation
         verdict = verifier.verify(self.network, &frame, &self.compensation, box)
         return_frame(&frame)
         return verdict, copied(&self.network.crop, "i2", (3, crop.CROP_SIDE, crop.CROP_SIDE))

@@ -203,6 +203,16 @@ class Parameters:
     """A candidate with these log odds is verified again after a large correction."""
     refine_size: Q12 = 0.4
     """The share of the overlap from which a correction is large."""
+    reorient_from: Q12 = -6
+    """A weak box that the verifier gives at least this is also tried mirrored or turned."""
+    reorient_margin: Q12 = 2
+    """Another orientation must score this much more."""
+    reoriented_from: Q12 = 1
+    """It must also reach this score."""
+    reoriented_identity_from: Q12 = -1
+    """Its strict score must reach this."""
+    rotation_cost: Q12 = 2
+    """One that is not upright first loses this, since most targets stay upright."""
 
     # The evidence, a running mean of the observations. Thresholds from here on are log odds unless they say otherwise.
     verify_every: Seconds = 0.19

@@ -49,12 +49,14 @@ def test_a_pan_of_more_than_the_targets_width_in_a_frame(stage):
     assert on_target(result, box)
 
 
-def test_a_long_body_is_followed_through_a_slow_turn(stage):
+@pytest.mark.parametrize("degrees_a_frame", [1, 3])
+def test_a_long_body_is_followed_through_a_turn(stage, degrees_a_frame):
     tracker, body = edgetrack.Tracker(), np.zeros((HEIGHT, WIDTH, 4), np.uint8)
     body[..., :3] = mottled(5, WIDTH, HEIGHT, grain=16) // 3 + (10, 40, 160)
     body[..., 3] = cv2.ellipse(np.zeros((HEIGHT, WIDTH), np.uint8), ((160, 120), (80, 28), 0), 255, cv2.FILLED)
     for step in range(140):
-        move = cv2.getRotationMatrix2D((160, 120), step, 1) + np.array([[0, 0, step - 70], [0, 0, 0]])
+        move = cv2.getRotationMatrix2D((160, 120), step * degrees_a_frame, 1)
+        move[0, 2] += step - 70
         turned = cv2.warpAffine(body, move, (WIDTH, HEIGHT))
         frame = np.where(turned[..., 3:] > 127, turned[..., :3], stage.frame())
         box = cv2.boundingRect(turned[..., 3] >> 7)

@@ -70,6 +70,15 @@ def test_twins_that_cross_keep_their_paths(stage, course):
     assert on_target(result, box)
 
 
+@pytest.mark.parametrize("turned", [np.fliplr, np.rot90])
+def test_a_target_that_returns_facing_another_way_is_found(stage, turned):
+    tracker = settled(stage)
+    for _ in range(30):
+        tracker.update(stage.frame())
+    stage.target = np.ascontiguousarray(turned(stage.target))
+    assert frames_to_find(tracker, stage, (200, 60, 40, 40), 30) < 30
+
+
 @pytest.mark.parametrize("kind", ["bgr", "grey"])
 @pytest.mark.parametrize("zoom", [0.4, 0.65, 1, 1.6, 2.5])
 def test_the_whole_frame_is_searched_at_every_size_within_half_a_second(kind, zoom):

@@ -73,3 +73,18 @@ def test_its_correction_takes_out_most_of_the_error_in_a_box(probe, given):
     truth, given = np.array([*CENTRED.values()]) / PIXEL, np.array(given)
     wanted = np.r_[(truth - given)[:2] / given[2:], np.log(truth / given)[2:]]
     assert abs(correction - wanted).sum() < abs(wanted).sum() / 2
+
+
+@pytest.mark.parametrize("orientation", range(8))
+def test_the_right_orientation_undoes_any_mirroring_or_quarter_turn(probe, orientation):
+    stage, verifier = Stage(0, size=(240, 240)), probe.Verifier(weight_table())
+    verifier.add_reference(stage.showing((96, 96, 48, 48)), box := centre_box(120, 120, 48, 48), 0)
+    frame = stage.showing((104, 93, 40, 48))
+    upright = verifier.verify(frame, box)[0]
+    x, y, width, height = upright["correction"].values()
+    if orientation & 4:
+        frame, (x, y, width, height) = frame.swapaxes(0, 1), (y, x, height, width)
+    across, down = -1 if orientation & 1 else 1, -1 if orientation & 2 else 1
+    verdict = verifier.verify(frame[::down, ::across], box, orientation)[0]
+    assert verdict["target"] == pytest.approx(upright["target"], abs=UNIT / 4)
+    assert [*verdict["correction"].values()] == pytest.approx([x * across, y * down, width, height], abs=UNIT / 100)
