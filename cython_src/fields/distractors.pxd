@@ -116,7 +116,7 @@ cdef inline bint is_crossing(const Parameters* parameters, Distractors* distract
 
 
 cdef inline void follow_distractors(Model* model, Distractors* distractors, bint target_is_lost) noexcept nogil:
-    """Search for those that are due. One that is near the target is due sooner, as is any while the target is lost."""
+    """Search for those that are due: sooner while the target is lost, or if one is near it or has no velocity yet."""
     cdef const Parameters* parameters = model.search.parameters
     cdef Distractor* distractor
     cdef Candidate found
@@ -124,7 +124,11 @@ cdef inline void follow_distractors(Model* model, Distractors* distractors, bint
     cdef bint is_urgent
     for index in range(distractors.count):
         distractor = &distractors.known[index]
-        is_urgent = target_is_lost or distance_between(distractor.motion.box, distractors.target.box) < 2 * UNIT
+        is_urgent = (
+            target_is_lost
+            or (not distractor.motion.age and distractor.motion.unseen < parameters.survey_every)
+            or distance_between(distractor.motion.box, distractors.target.box) < 2 * UNIT
+        )
         if distractor.motion.unseen < parameters.survey_every * (1 if is_urgent else 4) // 2:
             continue
         found = candidate_at(model, distractor.motion.box, True)

@@ -132,6 +132,7 @@ cdef struct Parameters:
     int move_steps
     int survey_every  # microseconds
     int survey_alone_every  # microseconds
+    int first_surveys
     int alone_from_quality  # Q12
     int recheck_below  # Q12
     int changed_below  # Q12

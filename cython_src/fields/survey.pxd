@@ -9,7 +9,7 @@ from fields.distractors cimport SAME_PLACE, add_distractor, distractor_near, fol
 from fields.model cimport restore
 from fields.parameters cimport Parameters
 from fields.recovery cimport accept_find, is_distractor
-from fields.redetection cimport Candidate, Candidates, propose_around, propose_beside
+from fields.redetection cimport Candidate, Candidates, candidate_at, propose_around, propose_beside
 from fields.snapshots cimport FIRST_SLOT, SPARE_SLOT, VERIFIED_SLOT, write_snapshot
 from fields.state cimport (
     TRACKING, Observation, State, for_this_target, is_detected, observe, observe_closely, with_offset
@@ -24,10 +24,17 @@ cdef inline bint _has_changed(const State* state) noexcept nogil:
     return state.mean_similarity < state.parameters.changed_below
 
 
+cdef inline Observation _observe_beside(State* state, Candidate candidate) noexcept nogil:
+    candidate.box = with_offset(state, candidate.box)
+    return observe(state, candidate)
+
+
 cdef inline void _note(State* state, Candidate candidate) noexcept nogil:
-    cdef Observation seen = observe(
-        state, Candidate(with_offset(state, candidate.box), candidate.quality, candidate.first_similarity)
-    )
+    cdef Observation seen = _observe_beside(state, candidate)
+    if seen.log_odds >= state.parameters.crossing_from:
+        # Off centre, a twin scores too low. It would later beat that score, and pass for the target.
+        candidate = candidate_at(&state.model, candidate.box, True)
+        seen = _observe_beside(state, candidate)
     if distance_between(seen.box, with_offset(state, state.box)) < APART:
         return
     if _has_changed(state) and seen.log_odds >= state.latest.log_odds + 2 * state.parameters.switch_margin:
@@ -98,7 +105,8 @@ cdef inline void watch_surroundings(State* state) noexcept nogil:
         return
     follow_distractors(&state.model, &state.distractors, False)
     cdef bint is_alone = (
-        not state.distractors.count
+        state.surveys >= <unsigned int>parameters.first_surveys
+        and not state.distractors.count
         and state.latest.log_odds >= parameters.recheck_below
         and state.quality >= parameters.alone_from_quality
     )

@@ -4,14 +4,17 @@ Lanes 0 to 3 hold the direction of a gradient whatever its sign, 4 to 7 its dire
 strength, 9 to 12 distribution-field layers of brightness, 13 and 14 chroma, and 15 the colour likelihood.
 """
 
+import dataclasses
 import functools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgetrack.tracking import _native
 from edgetrack.tracking.methods import Engine, lookup
+from edgetrack.tracking.methods.committee import Committee
 from edgetrack.tracking.methods.curves import curve_table
 from edgetrack.tracking.methods.parameters import DEFAULTS, Parameters
 from edgetrack.tracking.methods.verifier import WEIGHTS, weight_table
@@ -22,10 +25,32 @@ _TONES, _TONES_PER_SPREAD = 64, 12
 _CHROMA_LEVELS, _COLOURS = 11, 976
 _STRENGTH_LEVELS = 256
 
+COMMITTEE_FROM = 64
+"""One filter gains nothing from so many components, so they are shared among four trackers."""
+_OTHER_MEMBERS: tuple[tuple[float, dict[str, Any]], ...] = (
+    (0.22, {"colour_share": 0.2, "colour_rate": 0.05, "frame_step": 0.1}),  # It learns slowly, and mostly shape.
+    (0.22, {"verify_every": 0.1, "correction_size_gain": 0.9, "move_model_from": 0.1, "correction_shift_gain": 1}),
+    (0.17, {"search_radius": 1.5, "position_spread": 1.3}),
+)
+"""Each one's share of the components, and how it differs from the first, which has the rest."""
+
 
 def new_engine(
     method: str, components: int, seed: int, parameters: Parameters = DEFAULTS, weights: Path = WEIGHTS
 ) -> Engine:
+    if components < COMMITTEE_FROM:
+        return _new_member(components, seed, parameters, weights)
+    counts = [int(share * components) for share, _ in _OTHER_MEMBERS]
+    members = zip([components - sum(counts), *counts], _member_parameters(parameters), strict=True)
+    return Committee([_new_member(count, seed ^ index, own, weights) for index, (count, own) in enumerate(members)])
+
+
+@functools.cache
+def _member_parameters(parameters: Parameters) -> list[Parameters]:
+    return [parameters, *(dataclasses.replace(parameters, **changes) for _, changes in _OTHER_MEMBERS)]
+
+
+def _new_member(components: int, seed: int, parameters: Parameters, weights: Path) -> Engine:
     lanes = gradient_table(parameters), tone_table(parameters), colour_table(), gain_table(parameters)
     engine: Engine = _native.load("fields_engine").Fields(
         components, seed, parameter_table(parameters), *lanes, curve_table(), weight_table(weights)

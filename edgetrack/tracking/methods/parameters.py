@@ -301,6 +301,8 @@ class Parameters:
     """How often the target's surroundings are searched for them."""
     survey_alone_every: Seconds = 0.45
     """The same while none is known and the track is strong."""
+    first_surveys: int = 3
+    """It is not taken to be alone before so many surveys."""
     alone_from_quality: Q12 = 0.7
     """The match quality from which it counts as strong."""
     recheck_below: Q12 = 5

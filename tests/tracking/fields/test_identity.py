@@ -47,9 +47,10 @@ def test_a_box_drawn_on_plain_noise_is_lost(stage):
     assert set(states[5:]) == {"lost"}
 
 
-def test_a_twin_that_was_seen_beside_the_target_is_not_taken_for_it(stage):
+@pytest.mark.parametrize("components", [20, 30, 74])
+def test_a_twin_that_was_seen_beside_the_target_is_not_taken_for_it(stage, components):
     twin = stage.target, (150, 110, 40, 40)
-    tracker = edgetrack.Tracker()
+    tracker = edgetrack.Tracker(components=components)
     tracker.init(stage.frame(twin, (stage.target, BOX)), BOX)
     for _ in range(30):
         tracker.update(stage.frame(twin, (stage.target, BOX)))
