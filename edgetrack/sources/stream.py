@@ -1,5 +1,7 @@
 """The newest frame of a USB camera or a network stream, through PyAV."""
 
+__lazy_modules__ = ["urllib.parse"]  # From Python 3.15, this spares most runs its memory.
+
 import contextlib
 import re
 import sys
