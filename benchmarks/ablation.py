@@ -20,6 +20,7 @@ WITHOUT = {
     "the cost of distance": "distance_cost=0",
     "the motion model": "first_momentum=0,prediction_error_weight=200",
     "the verifier's corrections": "correction_shift_gain=0,correction_size_gain=0",
+    "mirrored and turned crops": "reorient_from=100",
     "later keyframes": "keyframe_from=100",
     "looking around": "look_around_below=-100",
     "re-detection": "scan_verifications=0",

@@ -1,7 +1,8 @@
 """What a detection from outside does to the track. edgetrack/tracking/correction.py says how far it is believed."""
 
 from common.motion cimport AGREES, OVERRULES, Detection
-from fields.following cimport look_around, take_keyframe
+from fields.correction cimport take_keyframe
+from fields.following cimport look_around
 from fields.model cimport restore
 from fields.parameters cimport Parameters
 from fields.recovery cimport accept_find

@@ -2,27 +2,22 @@
 
 from libc.stdint cimport int64_t
 
-from common.box cimport (
-    CentreBox, Correction, corrected, correction_between, correction_size, distance_between, share_of
-)
-from common.fixed cimport UNIT, beyond, clamp
-from common.keyframes cimport next_slot, store_keyframe
-from common.motion cimport SECOND, Track
-from common.stopwatch cimport lap
+from common.box cimport CentreBox, Correction, correction_size, distance_between
+from common.fixed cimport UNIT, clamp
+from common.motion cimport SECOND
+from fields.correction cimport apply_observation
 from fields.distractors cimport correct_motion, is_crossing
 from fields.lighting cimport adapt_lighting
 from fields.model cimport learn, move_model
+from fields.observation cimport identity_margin, observe, observe_closely, observe_reoriented
 from fields.pace cimport take_pace
 from fields.parameters cimport Parameters
 from fields.prediction cimport update_predictor
 from fields.recovery cimport is_distractor, lose
 from fields.redetection cimport Candidate, Candidates, candidate_at, propose_nearby
-from fields.search cimport VERIFIER
 from fields.state cimport (
-    CROSSING, TRACKING, Observation, State, choose_sampling, enter, for_this_target, identity_margin, is_detected,
-    jump_to, keep_keyframe, observe, observe_closely, observe_reoriented, plane_of, with_offset,
+    CROSSING, TRACKING, Observation, State, enter, for_this_target, is_detected, jump_to, with_offset
 )
-from fields.verifier cimport judge_crop
 
 cdef enum:
     NEARBY_CANDIDATES = 2
@@ -100,51 +95,6 @@ cdef inline Observation look_around(State* state, CentreBox expected, const Cent
     return best
 
 
-cdef inline void take_keyframe(State* state, CentreBox box) noexcept nogil:
-    cdef int slot = next_slot(state.keyframes)
-    cdef Track track = Track(box.x, box.y, box.width, box.height, 0, 0, 0, False)
-    # The picture is only for a saved target, which gains nothing from a new one three times a second.
-    if slot > 1 or state.keyframes.count % 16 == 1:
-        choose_sampling(state, box)
-        store_keyframe(state.keyframes, state.frame, &track, slot)
-    else:
-        state.keyframes.count += 1
-    keep_keyframe(state, box, slot)
-    lap(state.model.search.watch, VERIFIER)
-
-
-cdef inline bint _is_clear_view(const State* state, Observation seen) noexcept nogil:
-    cdef const Parameters* parameters = state.parameters
-    return (
-        min(seen.log_odds, state.evidence) >= parameters.keyframe_from
-        and seen.verdict.unoccluded >= parameters.keyframe_unoccluded_from
-        and seen.verdict.overlap >= parameters.keyframe_overlap_from
-    )
-
-
-cdef inline void _correct_box(State* state, Observation seen) noexcept nogil:
-    """The template measures a target that keeps its looks more exactly than the verifier does."""
-    cdef const Parameters* parameters = state.parameters
-    cdef int trust = clamp(
-        (parameters.rigid_at - seen.candidate.first_similarity) * UNIT // parameters.rigid_span, 0, UNIT
-    )
-    cdef Correction goal = correction_between(state.box, seen.box)
-    cdef int steadiness = clamp(
-        (state.model.baseline.similarity - parameters.steady_from) * UNIT // parameters.steady_span, 0, UNIT
-    )
-    cdef int shift = parameters.shift_dead_zone * steadiness // UNIT
-    cdef int size = parameters.size_dead_zone * steadiness // UNIT
-    goal = Correction(beyond(goal.x, shift), beyond(goal.y, shift), beyond(goal.width, size), beyond(goal.height, size))
-    goal = share_of(goal, trust, trust)
-    cdef CentreBox box = with_offset(state, state.box)
-    cdef Correction step = share_of(
-        correction_between(box, corrected(state.box, goal, plane_of(state))),
-        parameters.correction_shift_gain,
-        parameters.detection_size_gain if is_detected(state) else parameters.correction_size_gain,
-    )
-    state.offset = correction_between(state.box, corrected(box, step, plane_of(state)))
-
-
 cdef inline bint _may_learn(const State* state, int quality) noexcept nogil:
     return (
         state.evidence >= state.parameters.learn_from
@@ -196,17 +146,8 @@ cdef inline CentreBox _follow_verified(State* state, CentreBox expected, Candida
     else:
         _accept_match(state, found, pace)
     cdef CentreBox moved_to = state.box
-    cdef bint is_keyframe
     if seen.log_odds >= parameters.correct_from:
-        is_keyframe = state.since_keyframe >= parameters.keyframe_every and _is_clear_view(state, seen)
-        if is_keyframe:  # The older keyframes judge it without the newest, or a slow drift would vouch for itself.
-            by_older = judge_crop(state.verifier, 2)
-            is_keyframe = by_older.target >= parameters.keyframe_old_from
-            if is_keyframe:
-                seen.box = corrected(seen.candidate.box, by_older.correction, plane_of(state))
-        _correct_box(state, seen)
-        if is_keyframe:
-            take_keyframe(state, with_offset(state, state.box))
+        apply_observation(state, seen)
         if _may_learn(state, found.quality) and correction_size(state.offset) >= parameters.move_model_from:
             jump_to(state, with_offset(state, state.box))
             state.distractors.target.box = state.box

@@ -7,12 +7,12 @@ from common.box cimport CentreBox, Correction, distance_between
 from common.fixed cimport UNIT, clamp, magnitude, random_below, square_root
 from fields.distractors cimport SAME_PLACE, Distractor, Motion, distractor_near, follow_distractors
 from fields.model cimport restore
+from fields.observation cimport identity_margin, observe_closely, observe_reoriented
 from fields.parameters cimport Parameters
 from fields.redetection cimport MAX_CANDIDATES, Candidate, Candidates, Scan, candidate_at, scan_frame
 from fields.snapshots cimport FIRST_SLOT, VERIFIED_SLOT
 from fields.state cimport (
-    CONFIRMING, SEARCHING, TRACKING, Tentative, Observation, State, enter, for_this_target, identity_margin, jump_to,
-    observe_closely, observe_reoriented, with_offset,
+    CONFIRMING, SEARCHING, TRACKING, Tentative, Observation, State, enter, for_this_target, jump_to, with_offset
 )
 
 

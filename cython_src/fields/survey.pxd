@@ -7,13 +7,12 @@ from common.box cimport CentreBox, distance_between
 from common.fixed cimport UNIT
 from fields.distractors cimport SAME_PLACE, add_distractor, distractor_near, follow_distractors
 from fields.model cimport restore
+from fields.observation cimport observe, observe_closely
 from fields.parameters cimport Parameters
 from fields.recovery cimport accept_find, is_distractor
 from fields.redetection cimport Candidate, Candidates, candidate_at, propose_around, propose_beside
 from fields.snapshots cimport FIRST_SLOT, SPARE_SLOT, VERIFIED_SLOT, write_snapshot
-from fields.state cimport (
-    TRACKING, Observation, State, for_this_target, is_detected, observe, observe_closely, with_offset
-)
+from fields.state cimport TRACKING, Observation, State, for_this_target, is_detected, with_offset
 
 cdef enum:
     APART = UNIT * 3 // 4  # as a distance between boxes: anything nearer may be a part of the target
