@@ -16,6 +16,7 @@ KEY_FRAME_SECONDS = 1.0
 """A receiver that joins late waits for one, and a power cut loses what came after the last."""
 _CLOCK = Fraction(1, 90_000)
 _BITS_PER_PIXEL = 0.25  # A live picture's limit: 2.3 Mbit/s at 640x480 and 30 frames a second.
+_MOST_SLOW_PIXELS = 1920 * 1088  # Above this, a file of twice the size is worth a quarter of the wait.
 
 
 class Picture:
@@ -65,7 +66,7 @@ class Encoder:
         self._clock = 1 / steady_rate if form.has_steady_rate else _CLOCK
         self._has_steady_rate = form.has_steady_rate
         width, height = (side + side % 2 for side in first.size)
-        options = _codec_options(form.codec, width * height * rate, live)
+        options = _codec_options(form.codec, width * height, rate, live)
         self._stream: Any = self._container.add_stream(form.codec, steady_rate, options=options)
         context: Any = self._stream.codec_context
         context.width, context.height, context.time_base = width, height, self._clock
@@ -90,12 +91,13 @@ def live_bit_rate(pixel_rate: float) -> int:
     return max(round(_BITS_PER_PIXEL * pixel_rate), 10**5)
 
 
-def _codec_options(codec: str, pixel_rate: float, live: bool) -> dict[str, str]:
+def _codec_options(codec: str, pixels: int, rate: float, live: bool) -> dict[str, str]:
     if codec == "mjpeg":
         return {"qmin": "3", "qmax": "3"}
     # Untagged, a large picture would be shown with BT.709's colours.
-    options = {"preset": "veryfast", "crf": "20", "colorspace": "smpte170m", "forced-idr": "1"}
+    options = {"crf": "20", "colorspace": "smpte170m", "forced-idr": "1"}
+    options["preset"] = "ultrafast" if live or pixels > _MOST_SLOW_PIXELS else "veryfast"
     if live:
-        limit = str(live_bit_rate(pixel_rate))
-        options |= {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "maxrate": limit, "bufsize": limit}
+        limit = str(live_bit_rate(pixels * rate))
+        options |= {"tune": "zerolatency", "crf": "23", "maxrate": limit, "bufsize": limit}
     return options

@@ -65,6 +65,12 @@ def test_every_kind_of_frame_keeps_its_black_white_and_colours(tmp_path, kind):
     assert abs(seen - (frame[..., None] if kind == "grey" else bgr)[16, 16::32]).max() <= 5
 
 
+@pytest.mark.parametrize(("shape", "is_thorough"), [((1080, 1920), True), ((1440, 2560), False)])
+def test_a_picture_above_full_hd_is_encoded_the_quickest_way(tmp_path, shape, is_thorough):
+    write(path := tmp_path / "seen.mp4", [np.zeros(shape, np.uint8)])
+    assert f"cabac={is_thorough:d}".encode() in path.read_bytes()  # x264 writes its settings into the stream.
+
+
 def test_a_file_is_replaced_only_when_asked(tmp_path):
     path, first = tmp_path / "a.mp4", Picture(SCENE[0], 0, [])
     late = VideoFile(path, lambda: 30, overwrite=False, live=False)
