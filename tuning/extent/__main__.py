@@ -13,6 +13,7 @@ import torch
 from edgetrack.acquire.extent import WEIGHTS, box_around
 from edgetrack.evaluation.scores import overlaps
 from tuning.extent.examples import EXAMPLE, ExampleMaker
+from tuning.extent.other_objects import DETECTOR, load_detector, objects_in
 from tuning.extent.training import Extent, train
 from tuning.folds import fold_of
 from tuning.frame_cache import CachedClip, cached_clips
@@ -36,10 +37,11 @@ def mean_overlap(clip: CachedClip, weights: Path) -> float:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="labelled clips, as for edgetrack eval")
-    parser.add_argument("--steps", type=int, default=6000, help="of training (default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=8000, help="of training (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--into", type=Path, default=WEIGHTS, metavar="FILE.npy", help="(default: the package's)")
     parser.add_argument("--without-fold", type=int, choices=(0, 1), help="hold out half of the clips, and score them")
+    parser.add_argument("--detector", default=DETECTOR, help="a Hugging Face model, or none (default: %(default)s)")
     options = parser.parse_args(argv)
     cv2.setRNGSeed(options.seed)
     torch.manual_seed(options.seed)
@@ -49,7 +51,9 @@ def main(argv: list[str] | None = None) -> None:
         (held_out if fold_of(clip.clip.name) == options.without_fold else used).append(clip)
     if not used:
         parser.error("every clip is in the fold that is held out")
-    maker, count, model = ExampleMaker(used, random), options.steps * _EXAMPLES_PER_STEP, Extent()
+    detector = None if options.detector == "none" else load_detector(options.detector)
+    others = [other for clip in used for other in objects_in(clip, detector)] if detector else []
+    maker, count, model = ExampleMaker(used, others, random), options.steps * _EXAMPLES_PER_STEP, Extent()
     train(model, np.fromiter((maker.example() for _ in range(count)), EXAMPLE, count), options.steps, random)
     model.save(options.into)
     for name, clips in ("fitted", used), ("held out", held_out):

@@ -7,6 +7,7 @@ from numpy.random import Generator
 from edgetrack import YUV420
 from edgetrack.acquire import log_polar
 from edgetrack.acquire.log_polar import CHANNELS, RAYS, RING_STEP, RINGS
+from tuning.extent.other_objects import OtherObject
 from tuning.frame_cache import CachedClip
 from tuning.verifier import sprites
 from tuning.verifier.crops import CANVAS, Box, centred, rotation
@@ -15,15 +16,16 @@ from tuning.verifier.pictures import made_up_picture
 CELL_ONE = 24
 EXAMPLE = np.dtype([("cells", np.int8, (RAYS, RINGS, CHANNELS)), ("answer", np.float32, 4)])
 """The answer is the ring of the box's half side, its log aspect, and its centre's offset in sides."""
-_REAL_SHARE = 0.33
+_TARGETS_SHARE, _OTHERS_SHARE = 0.23, 0.25  # The rest are pasted.
 # Standard deviations. Without so much variety the network would remember the clips' few targets.
 _STRETCH, _ZOOM = 0.2, 0.45  # Of logarithms.
 _LEAK = 0.3  # Between brightness and chroma.
 
 
 class ExampleMaker:
-    def __init__(self, clips: list[CachedClip], random: Generator) -> None:
-        self._random = random
+    def __init__(self, clips: list[CachedClip], others: list[OtherObject], random: Generator) -> None:
+        self._random, self._others = random, others
+        self._other_chances = np.array([other.weight for other in others]) / sum(other.weight for other in others)
         self._clips = [
             (clip, centred(clip.clip.labels), np.flatnonzero(~np.isnan(clip.clip.labels[:, 0]))) for clip in clips
         ]
@@ -38,7 +40,7 @@ class ExampleMaker:
 
     def example(self) -> tuple:
         random = self._random
-        frame, box = self._real() if random.random() < _REAL_SHARE else self._pasted()
+        frame, box = self._real() if random.random() < _TARGETS_SHARE + _OTHERS_SHARE else self._pasted()
         offset = random.normal(0, random.choice([0.02, 0.07, 0.17]), 2).clip(-0.35, 0.35)
         radius = log_polar.innermost_radius(frame) * np.exp(random.normal(0, _ZOOM))
         stretch = random.normal(0, _STRETCH)
@@ -53,6 +55,8 @@ class ExampleMaker:
         return np.rint(cells * CELL_ONE).clip(-127, 127), answer
 
     def _real(self) -> tuple[YUV420, Box]:
+        if self._others and self._random.random() < _OTHERS_SHARE / (_TARGETS_SHARE + _OTHERS_SHARE):
+            return self._others[self._random.choice(len(self._others), p=self._other_chances)][:2]
         clip, boxes, visible = self._clips[self._random.integers(len(self._clips))]
         number = self._random.choice(visible)
         return clip.frames[number], boxes[number]
