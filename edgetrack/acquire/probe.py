@@ -24,6 +24,7 @@ class Probe:
         self._result = self._tracker.init(frame, box, time)
         self._frame_side, self._started, self._seen = frame_side, time, time
         self._path = [centre_of(box)]
+        self._solid_votes = 0
 
     @property
     def box(self) -> Box:
@@ -46,6 +47,11 @@ class Probe:
         steps = np.diff(self._path, axis=0) / self._frame_side
         has_turned_back = bool(np.hypot(*steps.T).sum() >= _DETOUR * length)
         return has_turned_back and (length >= _WIDEST_SWING or (length >= _LEAST_LENGTH and breadth >= _LEAST_BREADTH))
+
+    def is_solid(self, looks_like_light: bool) -> bool:
+        """Count this sample's vote, and return the majority's. Asked often enough, a shadow would pass once."""
+        self._solid_votes += -1 if looks_like_light else 1
+        return self._solid_votes > 0
 
     @property
     def _is_sure(self) -> bool:
