@@ -9,7 +9,7 @@ from fields.correction cimport apply_observation
 from fields.distractors cimport correct_motion, is_crossing
 from fields.lighting cimport adapt_lighting
 from fields.model cimport learn, move_model
-from fields.observation cimport identity_margin, observe, observe_closely, observe_reoriented
+from fields.observation cimport identity_margin, observe_closely, observe_reoriented, observe_with_offset
 from fields.pace cimport take_pace
 from fields.parameters cimport Parameters
 from fields.prediction cimport update_predictor
@@ -62,8 +62,7 @@ cdef inline Observation _as_tracked(const State* state, Observation seen) noexce
 
 cdef inline Observation _observe_match(State* state, Candidate found) noexcept nogil:
     cdef const Parameters* parameters = state.parameters
-    found.box = with_offset(state, found.box)
-    cdef Observation plain = observe(state, found), seen = _as_tracked(state, plain)
+    cdef Observation plain = observe_with_offset(state, found), seen = _as_tracked(state, plain)
     if seen.log_odds < parameters.keyframe_from:  # A keyframe is judged on the last crop, which this overwrites.
         seen = _as_tracked(state, observe_reoriented(state, plain))
     if seen.log_odds > 0 or seen.verdict.target > parameters.change_accepted_from:

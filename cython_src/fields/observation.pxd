@@ -7,7 +7,7 @@ from fields.orientation cimport is_upright, other_orientation
 from fields.parameters cimport Parameters
 from fields.redetection cimport Candidate
 from fields.search cimport VERIFIER
-from fields.state cimport Observation, State, plane_of
+from fields.state cimport Observation, State, plane_of, with_offset
 from fields.verifier cimport Verdict, verify
 
 
@@ -29,6 +29,12 @@ cdef inline Observation observe(State* state, Candidate candidate) noexcept nogi
     return Observation(candidate, corrected(candidate.box, verdict.correction, plane_of(state)), verdict, log_odds)
 
 
+cdef inline Observation observe_with_offset(State* state, Candidate match) noexcept nogil:
+    """The filter's match, moved as the reported box is."""
+    match.box = with_offset(state, match.box)
+    return observe(state, match)
+
+
 cdef inline Observation observe_closely(State* state, Candidate candidate) noexcept nogil:
     """A promising box that needs a large correction is judged again after it."""
     cdef const Parameters* parameters = state.parameters
@@ -43,7 +49,7 @@ cdef inline Observation observe_reoriented(State* state, Observation seen) noexc
     """Try a weakly seen box in one other orientation. The verifier keeps to it if it is clearly better."""
     cdef const Parameters* parameters = state.parameters
     cdef int orientation = state.verifier.orientation
-    # Much like the first patch yet weak: the target has left its background, and turning that would hide it.
+    # A weak box that still resembles the first patch shows the background without the target. Turned, it might pass.
     if seen.verdict.target < parameters.reorient_from or seen.candidate.first_similarity >= parameters.changed_below:
         return seen
     state.orientations_tried += 1

@@ -84,11 +84,11 @@ cdef struct Parameters:
     int tracked_identity_weight  # Q12
     int refine_from  # Q12
     int refine_size  # Q12
-    int reorient_from
-    int reorient_margin
-    int reoriented_from
-    int reoriented_identity_from
-    int rotation_cost
+    int reorient_from  # Q12
+    int reorient_margin  # Q12
+    int reoriented_from  # Q12
+    int reoriented_identity_from  # Q12
+    int rotation_cost  # Q12
     int verify_every  # microseconds
     int verify_below_quality  # Q12
     int verify_below  # Q12

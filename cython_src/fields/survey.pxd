@@ -7,7 +7,7 @@ from common.box cimport CentreBox, distance_between
 from common.fixed cimport UNIT
 from fields.distractors cimport SAME_PLACE, add_distractor, distractor_near, follow_distractors
 from fields.model cimport restore
-from fields.observation cimport observe, observe_closely
+from fields.observation cimport observe_closely, observe_with_offset
 from fields.parameters cimport Parameters
 from fields.recovery cimport accept_find, is_distractor
 from fields.redetection cimport Candidate, Candidates, candidate_at, propose_around, propose_beside
@@ -23,17 +23,12 @@ cdef inline bint _has_changed(const State* state) noexcept nogil:
     return state.mean_similarity < state.parameters.changed_below
 
 
-cdef inline Observation _observe_beside(State* state, Candidate candidate) noexcept nogil:
-    candidate.box = with_offset(state, candidate.box)
-    return observe(state, candidate)
-
-
 cdef inline void _note(State* state, Candidate candidate) noexcept nogil:
-    cdef Observation seen = _observe_beside(state, candidate)
+    cdef Observation seen = observe_with_offset(state, candidate)
     if seen.log_odds >= state.parameters.crossing_from:
         # Off centre, a twin scores too low. It would later beat that score, and pass for the target.
         candidate = candidate_at(&state.model, candidate.box, True)
-        seen = _observe_beside(state, candidate)
+        seen = observe_with_offset(state, candidate)
     if distance_between(seen.box, with_offset(state, state.box)) < APART:
         return
     if _has_changed(state) and seen.log_odds >= state.latest.log_odds + 2 * state.parameters.switch_margin:
