@@ -2,6 +2,7 @@
 
 import os
 
+import fake_board
 import fake_picamera2
 
 
@@ -10,4 +11,4 @@ class PluggableSensors(list):
         return iter(()) if os.path.exists("/etc/camera-absent") else super().__iter__()
 
 
-fake_picamera2.install(paced=True, sensors=PluggableSensors([fake_picamera2.Sensor()]))
+fake_picamera2.install(paced=True, sensors=PluggableSensors([fake_board.Sensor()]))

@@ -1,10 +1,11 @@
 import re
 import sys
 
+import fake_board
 import fake_picamera2
 import numpy as np
 import pytest
-from fake_picamera2 import Clock, Sensor
+from fake_board import Clock, Sensor
 
 import edgetrack
 from edgetrack.cli.main import main
@@ -107,7 +108,7 @@ def test_camera_findings(board, doctor, sensors, argv, topic, expected):
 def test_dropped_frames(board, doctor):
     def slow_scene(*arguments):
         board.clock.sleep(0.1)
-        return fake_picamera2.moving_square(*arguments)
+        return fake_board.moving_square(*arguments)
 
     board.sensors[0].scene = slow_scene
     assert re.match(r"warn 10\.\d frames.*expected 30", doctor()[1]["frame rate"])

@@ -13,7 +13,7 @@ import fake_picamera2
 import numpy as np
 import pytest
 from app_support import PATIENCE_SECONDS, calling, free_port, python, wait_until
-from fake_picamera2 import moving_square, square_box
+from fake_board import moving_square, square_box
 from service_support import CAMERA, SIZE, after_each_report, states, track
 
 import edgetrack

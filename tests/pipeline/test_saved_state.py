@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from app_support import ROOT
 from control_support import scene
-from fake_picamera2 import Sensor, moving_square, square_box
+from fake_board import Sensor, moving_square, square_box
 from service_support import CAMERA, SIZE, states, track
 
 import edgetrack

@@ -6,7 +6,8 @@ import fake_picamera2
 import numpy as np
 import pytest
 from app_support import output_of
-from fake_picamera2 import JUNK, Clock, Sensor
+from fake_board import Clock, Sensor
+from fake_picamera2 import JUNK
 
 from edgetrack.pointing import focal_length
 from edgetrack.sources import camera as camera_module

@@ -9,7 +9,7 @@ import time
 import fake_picamera2
 import pytest
 from app_support import Receiver
-from fake_picamera2 import square_box
+from fake_board import square_box
 
 from edgetrack.cli.main import main
 from edgetrack.pipeline import loop
