@@ -17,20 +17,21 @@ from fields.detection cimport confirm_track, find_detected
 from fields.distractors cimport advance_distractors
 from fields.features cimport Gains
 from fields.flow_following cimport follow_by_flow
-from fields.following cimport follow
+from fields.following cimport follow, update_model
 from fields.geometry cimport Axis
 from fields.lighting cimport adapt_lighting, measure_lighting
 from fields.model cimport learn_known_box, reserve_model
-from fields.optical_flow cimport Flow, Shift, keep_patch, note_disagreement, refined_shift, reserve_flow
+from fields.optical_flow cimport NO_MATCH, Flow, Shift, keep_patch, note_disagreement, refined_shift, reserve_flow
 from fields.parameters cimport Parameters, as_parameters
 from fields.prediction cimport predicted_box
-from fields.recovery cimport confirm, lose, search
+from fields.recovery cimport confirm, lose, search_frame, search_last_place
 from fields.redetection cimport learn_signature
 from fields.response cimport expect_within
 from fields.search cimport Tables
 from fields.snapshots cimport FIRST_SLOT, write_snapshot
 from fields.state cimport (
-    CONFIRMING, LONGEST_WAIT, SEARCHING, State, choose_sampling, is_lost, keep_keyframe, set_compensation, with_offset
+    CONFIRMING, LONGEST_WAIT, SEARCHING, Deferred, State, choose_sampling, is_lost, keep_keyframe, set_compensation,
+    with_offset,
 )
 from fields.survey cimport watch_surroundings
 from fields.verifier cimport reserve_verifier
@@ -50,7 +51,6 @@ cdef class Fields(Engine):
     cdef State state
     cdef Flow flow
     cdef Shift shift  # the target's, in this frame
-    cdef bint was_followed  # whether the filter has followed the target into this frame
 
     def __init__(self, int components, uint64_t seed, parameters, gradients, tones, colours, gains, curves, weights):
         self.parameters = as_parameters(parameters)
@@ -99,7 +99,8 @@ cdef class Fields(Engine):
         set_compensation(state, False)
         adapt_lighting(&state.lighting, 0)
         choose_sampling(state, state.box)
-        refined_shift(&self.flow, &self.frame.planes[0], state.box, Shift(0, 0))
+        keep_patch(&self.flow, &self.frame.planes[0], state.box)
+        self.flow.mismatch = NO_MATCH
         learn_known_box(&state.model, state.box, slot == 0)
         learn_signature(&state.model, state.box)
         keep_keyframe(state, state.box, slot)
@@ -120,38 +121,39 @@ cdef class Fields(Engine):
             lose(state)
             state.since_lost, state.doubt, state.lighting.reference.y = LONGEST_WAIT, UNIT, 0
             state.distractors.background = self.parameters.certain_from
+        self.forget_deferred()
         self.pass_time(interval)
         cdef CentreBox before = state.box
-        self.was_followed = False
         state.by_flow = self.detection.verdict <= AGREES and follow_by_flow(state, &self.flow, &self.track, interval)
-        cdef CentreBox box = state.box if state.by_flow else self.run_filter(&before, interval)
-        if self.detection.verdict == AGREES and (state.by_flow or self.was_followed) and not is_lost(state):
+        if not state.by_flow:
+            self.run_filter(&before, interval)
+        if self.detection.verdict == AGREES and (state.by_flow or state.deferred.surveys) and not is_lost(state):
             confirm_track(state)
-        self.shift = Shift(box.x - before.x, box.y - before.y)
-        box = with_offset(state, state.box)
+        self.shift = Shift(state.box.x - before.x, state.box.y - before.y)
+        cdef CentreBox box = with_offset(state, state.box)
         self.track.x, self.track.y, self.track.width, self.track.height = box.x, box.y, box.width, box.height
         self.track.lost = is_lost(state)
         cdef int log_odds = state.evidence * self.parameters.confidence_gain // UNIT + self.parameters.confidence_bias
         cdef int probability = logistic(self.tables.curves, 16 * log_odds) >> 4
         self.track.confidence = probability if probability >= LEAST_CONFIDENCE else 0
 
-    cdef CentreBox run_filter(self, CentreBox* before, int64_t interval) noexcept nogil:
-        """Return where the box moved to from `before`. A jump to a detection is no move, so it sets both."""
+    cdef void run_filter(self, CentreBox* before, int64_t interval) noexcept nogil:
+        """A jump to a detection is no move, so it sets where the box was `before` too."""
         cdef State* state = &self.state
-        cdef CentreBox box = state.box
         cdef bint colour_switched = self.prepare_search()
         if self.detection.verdict != NO_DETECTION and find_detected(state, self.detection):
-            before[0] = box = state.box
+            before[0] = state.box
             self.flow.has_previous = False
         elif state.phase == SEARCHING:
-            search(state, interval)
+            search_last_place(state, interval)
         elif state.phase == CONFIRMING:
             confirm(state)
         else:
-            box = predicted_box(&self.parameters, &state.predictor, box, &self.track, interval)
-            box, self.was_followed = follow(state, box, colour_switched), True
+            follow(
+                state, predicted_box(&self.parameters, &state.predictor, state.box, &self.track, interval),
+                colour_switched,
+            )
         state.since_filtered = 0
-        return box
 
     cdef bint prepare_search(self) noexcept nogil:
         """Measure the light, and return whether the picture has just turned grey, or back."""
@@ -169,16 +171,25 @@ cdef class Fields(Engine):
 
     cdef void after_report(self) noexcept nogil:
         cdef State* state = &self.state
-        cdef CentreBox before = state.box, box
-        if state.by_flow and state.since_filtered >= self.parameters.filter_every:
-            box = follow(state, before, self.prepare_search())
-            note_disagreement(&self.flow, Shift(box.x - before.x, box.y - before.y), box)
+        cdef CentreBox before = state.box
+        if state.deferred.searches:
+            search_frame(state)
+        elif state.by_flow and state.since_filtered >= self.parameters.filter_every:
+            follow(state, before, self.prepare_search())
+            note_disagreement(&self.flow, Shift(state.box.x - before.x, state.box.y - before.y), state.box)
+            state.since_filtered, self.flow.is_due = 0, True
+        update_model(state)
+        if self.flow.is_due:
             keep_patch(&self.flow, &self.frame.planes[0], with_offset(state, state.box))
-            state.since_filtered, self.was_followed, before = 0, True, state.box
-        if self.was_followed:
+        before = state.box
+        if state.deferred.surveys:
             watch_surroundings(state)
             self.flow.has_previous &= state.box.x == before.x and state.box.y == before.y
-        state.by_flow = self.was_followed = False
+        self.forget_deferred()
+
+    cdef void forget_deferred(self) noexcept nogil:
+        memset(&self.state.deferred, 0, sizeof(Deferred))
+        self.state.by_flow = self.flow.is_due = False
 
     cdef void pass_time(self, int64_t interval) noexcept nogil:
         cdef State* state = &self.state

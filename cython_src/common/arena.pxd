@@ -5,7 +5,7 @@ from libc.string cimport memset
 from posix.stdlib cimport posix_memalign
 
 cdef enum:
-    MAX_BUFFERS = 96
+    MAX_BUFFERS = 128
 
 cdef struct Arena:
     # Each buffer is its own allocation, so that the checked build catches an overrun of any one.

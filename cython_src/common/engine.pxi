@@ -33,6 +33,7 @@ cdef class Engine:
     cdef tuple stage_names
     cdef double width_share, height_share  # of the track that the user's box fills
     cdef bint busy
+    cdef bint is_behind  # `after_report` is still to be done
 
     cdef int prepare(self) except -1:
         """Reserve all memory, knowing the frame and the track."""
@@ -147,7 +148,9 @@ cdef class Engine:
                 self.detection.verdict = NO_DETECTION
                 keep_in_frame(&self.track, self.frame.planes[0].width, self.frame.planes[0].height)
                 self.finish(&before, interval)
-                if not defer:
+                # Never twice in a row, or a caller who forgets to catch up would stop all learning.
+                self.is_behind = defer and not self.is_behind
+                if not self.is_behind:
                     self.after_report()
         finally:
             return_frame(&self.frame)
@@ -168,6 +171,7 @@ cdef class Engine:
             with nogil:
                 begin_frame(&self.watch)
                 self.after_report()
+                self.is_behind = False
         finally:
             return_frame(&self.frame)
             self.busy = False

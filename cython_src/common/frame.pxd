@@ -5,7 +5,6 @@ from libc.stdint cimport uint8_t
 
 cdef enum:
     CACHE_LINE = 64
-    ROWS_AHEAD = 6  # of a window, to prefetch
 
 cdef struct Plane:
     const uint8_t* pixels
@@ -26,6 +25,10 @@ cdef struct Frame:
 
 cdef extern from * nogil:
     void __builtin_prefetch(const void* address)
+
+
+cdef inline void prefetch_pixel(const Plane* plane, int x, int y) noexcept nogil:
+    __builtin_prefetch(plane.pixels + y * plane.row_stride + x * plane.pixel_stride)
 
 
 cdef inline void prefetch_row(const Plane* plane, int row, Py_ssize_t first, Py_ssize_t last) noexcept nogil:

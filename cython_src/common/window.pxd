@@ -5,12 +5,13 @@ from libc.string cimport memset
 
 from common.arena cimport Arena, reserve
 from common.fixed cimport PIXEL, clamp, coord
-from common.frame cimport ROWS_AHEAD, Plane, prefetch_row
+from common.frame cimport Plane
+from common.gather cimport BATCH_ROWS, Gather, gather_batch, plan_runs, prefetch_batch, reserve_gather
 from common.vector cimport *
 
 cdef enum:
     WHOLE_SHARE = 128
-    ROWS_KEPT = 8  # a power of two, for the rows ahead, this one and the last
+    ROWS_KEPT = 2 * BATCH_ROWS  # a power of two
 
 cdef struct Placement:
     # Where a window lies in the frame.
@@ -21,33 +22,35 @@ cdef struct Taps:
     # Two neighbouring source pixels, and the second's part of WHOLE_SHARE.
     int first, second, share
 
-cdef struct Run:
-    # Consecutive taps that one 16-byte read of a source row reaches.
-    uint8_t positions[16]
-    Py_ssize_t source
-    int first_tap
-
 cdef struct Window:
     int width, height
     int stride  # in bytes. Rows are padded, and a vector may be read from any pixel
     uint8_t* pixels
     coord single_rows_from  # a step from which the nearest frame row will do, as that halves the reading; or zero
-    # Scratch, with two taps for each column:
-    Py_ssize_t* tap_offsets
+    # Scratch:
+    Gather gather  # two taps for each column, and each frame row that is needed
     uint8_t* tap_shares
+    Taps* row_taps  # as indices into those rows
     uint8_t* gathered
-    Run* runs
-    int16_t* totals  # scratch for averaging, with a value for each pixel
+    int16_t* mixed  # the last ROWS_KEPT of those rows, interpolated across
+    int16_t* totals  # for averaging, with a value for each pixel
+
+
+cdef inline void resize_window(Window* window, int width, int height) noexcept nogil:
+    """To no more than was reserved."""
+    window.width, window.height, window.stride = width, height, whole_vectors(width)
 
 
 cdef inline int reserve_window(Arena* arena, Window* window, int width, int height) except -1:
-    cdef int stride = whole_vectors(width)
-    window.width, window.height, window.stride, window.single_rows_from = width, height, stride, 0
+    resize_window(window, width, height)
+    window.single_rows_from = 0
+    cdef int stride = window.stride
     window.pixels = <uint8_t*>reserve(arena, stride * height + 3 * LANES)
-    window.tap_offsets = <Py_ssize_t*>reserve(arena, 2 * width * sizeof(Py_ssize_t))
+    reserve_gather(arena, &window.gather, 2 * width, 2 * height)
     window.tap_shares = <uint8_t*>reserve(arena, 2 * stride)
-    window.gathered = <uint8_t*>reserve(arena, 4 * (2 * stride + LANES))
-    window.runs = <Run*>reserve(arena, width * sizeof(Run))
+    window.row_taps = <Taps*>reserve(arena, height * sizeof(Taps))
+    window.gathered = <uint8_t*>reserve(arena, BATCH_ROWS * (2 * stride + LANES))
+    window.mixed = <int16_t*>reserve(arena, ROWS_KEPT * stride * sizeof(int16_t))
     return 0
 
 
@@ -73,102 +76,83 @@ cdef inline int nearest_row(const Placement* place, int y, int height) noexcept 
     return clamp((place.top + place.step_y * y + place.step_y // 2) >> 16, 0, height - 1)
 
 
-cdef inline Taps _row_taps(const Plane* plane, const Placement* place, int y, bint single) noexcept nogil:
-    cdef int row = nearest_row(place, y, plane.height)
-    return Taps(row, row, 0) if single else _taps(place.top, place.step_y, y, plane.height)
+cdef inline void _plan_columns(const Plane* plane, Placement place, Window* window) noexcept nogil:
+    cdef Py_ssize_t* offsets = window.gather.columns
+    cdef uint8_t* shares = window.tap_shares
+    cdef Py_ssize_t x, pixel_stride = plane.pixel_stride
+    cdef int width = plane.width
+    cdef Taps taps
+    for x in range(window.width):
+        taps = _taps(place.left, place.step_x, x, width)
+        offsets[2 * x], offsets[2 * x + 1] = taps.first * pixel_stride, taps.second * pixel_stride
+        shares[2 * x], shares[2 * x + 1] = WHOLE_SHARE - taps.share, taps.share
+    window.gather.column_count = 2 * window.width
+    plan_runs(&window.gather, plane, 2)
 
 
-cdef inline int plan_runs(
-    const Plane* plane, const Py_ssize_t* offsets, int taps, int group, Run* runs
-) noexcept nogil:
-    """Return the number of runs, or zero if this plane's rows cannot be read 16 bytes at a time.
-
-    Taps come in groups of 1 or 2, whose first offsets rise.
-    """
-    cdef Py_ssize_t last_source = (plane.width - 1) * plane.pixel_stride - 15
-    if not VECTORISED or not 0 < plane.pixel_stride < 16 or last_source < 0:
-        return 0
-    cdef Run* run = runs
-    cdef int tap = 0, first, member
-    cdef Py_ssize_t source
-    while tap < taps:
-        first, source = tap, min(offsets[tap], last_source)
-        run.source, run.first_tap = source, first
-        while tap < min(taps, first + 16) and offsets[tap + group - 1] - source < 16:
-            for member in range(tap, tap + group):
-                run.positions[member - first] = offsets[member] - source
-            tap += group
-        run += 1
-    return run - runs
+cdef inline void _plan_rows(int height, Placement place, Window* window) noexcept nogil:
+    """List each frame row once, though an enlarged picture uses it for several of its own."""
+    cdef bint single = reads_single_rows(window, &place)
+    cdef int* rows = window.gather.rows
+    cdef Taps* row_taps = window.row_taps
+    cdef int y, index = -1, last = -1
+    cdef Taps taps
+    for y in range(window.height):
+        if single:
+            taps = Taps(nearest_row(&place, y, height), nearest_row(&place, y, height), 0)
+        else:
+            taps = _taps(place.top, place.step_y, y, height)
+        if taps.first > last:
+            index += 1
+            last = rows[index] = taps.first
+        if taps.second > last:
+            index += 1
+            last = rows[index] = taps.second
+        row_taps[y] = Taps(index + taps.first - last, index, taps.share)
+    window.gather.row_count = index + 1
 
 
-cdef inline void _gather_taps(
-    const Plane* plane, Taps rows, const Window* window, int run_count, bint single, uint8_t* upper_taps
-) noexcept nogil:
-    cdef const uint8_t* upper = plane.pixels + rows.first * plane.row_stride
-    cdef const uint8_t* lower = plane.pixels + rows.second * plane.row_stride
-    cdef uint8_t* lower_taps = upper_taps + 2 * window.stride + LANES
-    cdef const Run* runs = window.runs
-    cdef const Py_ssize_t* offsets = window.tap_offsets
-    cdef octets positions
-    cdef Py_ssize_t index, source, tap
-    for index in range(run_count):
-        positions, source, tap = octets_load(runs[index].positions), runs[index].source, runs[index].first_tap
-        octets_store(upper_taps + tap, octets_pick(octets_load(upper + source), positions))
-        if not single:
-            octets_store(lower_taps + tap, octets_pick(octets_load(lower + source), positions))
-    if run_count == 0:
-        for tap in range(2 * window.width):
-            source = offsets[tap]
-            upper_taps[tap], lower_taps[tap] = upper[source], lower[source]
-
-
-cdef inline void _blend_taps(
-    const Window* window, const uint8_t* upper_taps, int share, bint single, uint8_t* row
-) noexcept nogil:
-    cdef const uint8_t* lower_taps = upper_taps + 2 * window.stride + LANES
+cdef inline void _mix_across(const Window* window, int first_row) noexcept nogil:
+    cdef Py_ssize_t x, row, stride = window.stride
+    cdef const uint8_t* taps = window.gathered
     cdef const uint8_t* shares = window.tap_shares
-    cdef lanes down = lanes_all(share * (32768 // WHOLE_SHARE)), to_pixel = lanes_all(32768 // WHOLE_SHARE)
-    cdef lanes upper
-    cdef Py_ssize_t x
-    for x in range(0, window.width, 16):
-        upper = lanes_mix_pairs(upper_taps + 2 * x, shares + 2 * x)
-        if not single:
-            upper = lanes_blend(upper, lanes_mix_pairs(lower_taps + 2 * x, shares + 2 * x), down)
-        octets_store(row + x, lanes_narrow(lanes_scale(upper, to_pixel)))
+    cdef int16_t* mixed = window.mixed + (first_row & (ROWS_KEPT - 1)) * stride
+    cdef lanes rows[BATCH_ROWS]
+    for x in range(0, stride, 16):
+        for row in range(BATCH_ROWS):
+            rows[row] = lanes_mix_pairs(taps + row * (2 * stride + LANES) + 2 * x, shares + 2 * x)
+        for row in range(BATCH_ROWS):
+            lanes_store(mixed + row * stride + x, rows[row])
+
+
+cdef inline void _blend_down(const Window* window, int y) noexcept nogil:
+    cdef Taps taps = window.row_taps[y]
+    cdef Py_ssize_t x, stride = window.stride
+    cdef const int16_t* upper = window.mixed + (taps.first & (ROWS_KEPT - 1)) * stride
+    cdef const int16_t* lower = window.mixed + (taps.second & (ROWS_KEPT - 1)) * stride
+    cdef uint8_t* pixels = window.pixels + y * stride
+    cdef lanes down = lanes_all(taps.share * (32768 // WHOLE_SHARE)), to_pixel = lanes_all(32768 // WHOLE_SHARE)
+    for x in range(0, stride, 16):
+        blended = lanes_blend(lanes_load(upper + x), lanes_load(lower + x), down)
+        octets_store(pixels + x, lanes_narrow(lanes_scale(blended, to_pixel)))
 
 
 cdef inline void resample(const Plane* plane, const Placement* place, Window* window) noexcept nogil:
     """Bilinear interpolation at the centre of each window pixel."""
-    cdef int x, y, run_count, buffer_size = 2 * (2 * window.stride + LANES)
-    cdef Taps taps
-    cdef Taps ahead[ROWS_KEPT]
-    for x in range(window.width):
-        taps = _taps(place.left, place.step_x, x, plane.width)
-        window.tap_offsets[2 * x] = taps.first * plane.pixel_stride
-        window.tap_offsets[2 * x + 1] = taps.second * plane.pixel_stride
-        window.tap_shares[2 * x] = WHOLE_SHARE - taps.share
-        window.tap_shares[2 * x + 1] = taps.share
-    cdef Py_ssize_t first = window.tap_offsets[0], last = window.tap_offsets[2 * window.width - 1]
-    cdef int fetched = -1
-    cdef bint single = reads_single_rows(window, place)
-    run_count = plan_runs(plane, window.tap_offsets, 2 * window.width, 2, window.runs)
-    # Blending runs a row behind, because reading bytes straight after overlapping writes stalls a CPU.
-    for y in range(-ROWS_AHEAD, window.height + 1):
-        if y + ROWS_AHEAD < window.height:
-            taps = ahead[(y + ROWS_AHEAD) & (ROWS_KEPT - 1)] = _row_taps(plane, place, y + ROWS_AHEAD, single)
-            for x in range(max(taps.first, fetched + 1), taps.second + 1):
-                prefetch_row(plane, x, first, last)
-            fetched = taps.second
-        if 0 <= y < window.height:
-            _gather_taps(
-                plane, ahead[y & (ROWS_KEPT - 1)], window, run_count, single, window.gathered + (y & 1) * buffer_size
-            )
-        if y > 0:
-            _blend_taps(
-                window, window.gathered + (~y & 1) * buffer_size, ahead[(y - 1) & (ROWS_KEPT - 1)].share, single,
-                window.pixels + (y - 1) * window.stride,
-            )
+    cdef int first_row = 0, y = 0
+    _plan_columns(plane, place[0], window)
+    _plan_rows(plane.height, place[0], window)
+    while first_row < window.gather.row_count:
+        prefetch_batch(&window.gather, plane, first_row)
+        gather_batch(&window.gather, plane, first_row, window.gathered, 2 * window.stride + LANES)
+        # The last batch is blended in between, because reading bytes straight after overlapping writes stalls a CPU.
+        while window.row_taps[y].second < first_row:
+            _blend_down(window, y)
+            y += 1
+        _mix_across(window, first_row)
+        first_row += BATCH_ROWS
+    for y in range(y, window.height):
+        _blend_down(window, y)
 
 
 cdef inline int reserve_averaging(Arena* arena, Window* window) except -1:

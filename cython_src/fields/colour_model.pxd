@@ -6,12 +6,12 @@ from libc.string cimport memcpy, memset
 from common.arena cimport Arena, reserve
 from common.block cimport nearest_node
 from common.fixed cimport PIXEL, UNIT, clamp, coord, square_root
-from common.frame cimport BGR, GREY, ROWS_AHEAD, Frame, Plane, prefetch_row
+from common.frame cimport BGR, GREY, Frame, Plane
+from common.gather cimport BATCH_ROWS, Gather, gather_batch, plan_runs, prefetch_batch
 from common.histogram cimport Histogram, TileLookup
 from common.vector cimport *
 from common.window cimport (
-    Placement, Run, Window, nearest_row, plan_runs, reads_single_rows, resample_averaged, reserve_averaging,
-    reserve_window,
+    Placement, Window, nearest_row, reads_single_rows, resample_averaged, reserve_averaging, reserve_window
 )
 from fields.geometry cimport FULL_LIKELIHOOD, LIKELIHOOD_LANE, Geometry, Point
 from fields.lighting cimport Compensation, compensated_chroma, to_chroma
@@ -46,8 +46,7 @@ cdef struct ColourModel:
     bint is_grey
     int16_t* tone_rows
     int16_t* colour_rows
-    Py_ssize_t* columns  # scratch: where in a plane's row each tile lies
-    uint8_t* samples  # scratch: a row of tiles from each plane
+    uint8_t* samples  # scratch: see `_samples_of`
     int averaged  # samples along each axis of a tile, for a target whose colours are a fine texture
     Window tiles  # scratch, with a pixel for each tile
 
@@ -64,8 +63,7 @@ cdef inline ColourModel* reserve_colour_model(
     colour_model.counts = <int16_t*>reserve(arena, (COLOURS + 2 * CHROMAS) * sizeof(int16_t)) + CHROMAS
     colour_model.tone_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
     colour_model.colour_rows = <int16_t*>reserve(arena, stride * height * sizeof(int16_t))
-    colour_model.columns = <Py_ssize_t*>reserve(arena, stride * sizeof(Py_ssize_t))
-    colour_model.samples = <uint8_t*>reserve(arena, 3 * stride * height + LANES)
+    colour_model.samples = <uint8_t*>reserve(arena, 3 * (stride + LANES) * (height + BATCH_ROWS))
     reserve_window(arena, &colour_model.tiles, histogram.integral.width, height)
     reserve_averaging(arena, &colour_model.tiles)
     histogram.tone = TileLookup(tone_table, colour_model.tone_rows)
@@ -84,39 +82,35 @@ cdef inline int _row_under(const Placement* place, const Window* window, int til
     return nearest_row(place, 2 * tile + 1 + (tile & 1), size)
 
 
+cdef inline uint8_t* _samples_of(const ColourModel* colour_model, int y, int plane) noexcept nogil:
+    """A plane's value at each tile of a row. A gather may write past the row's end."""
+    return colour_model.samples + (3 * y + plane) * (colour_model.tiles.stride + LANES)
+
+
 cdef inline void _sample_planes(
     ColourModel* colour_model, const Frame* frame, const Placement* place, const Window* window, int first, int count
 ) noexcept nogil:
     """The nearest pixel will do, since colour changes slowly. These planes have the same size and strides."""
     cdef const Plane* planes = &frame.planes[first]
-    cdef int width = window.width // 2 - 1, stride = whole_vectors(width), halved = frame.format != BGR, y, plane
+    cdef Gather* gather = &colour_model.tiles.gather
+    cdef int halved = frame.format != BGR, index, column, plane
     # A BGR frame's planes share their rows, and resampling has read them unless it skipped some.
     cdef bint uncached = halved or (place.step_y > 2 * PIXEL and not reads_single_rows(window, place))
-    cdef Py_ssize_t* columns = colour_model.columns
-    cdef uint8_t* samples = colour_model.samples + first * stride
-    cdef const uint8_t* sources[3]
-    cdef Py_ssize_t x, column, row
-    for x in range(width):
-        columns[x] = _pixel_under(place.left, place.step_x, x, halved, planes.width) * planes.pixel_stride
-    cdef Run* runs = colour_model.tiles.runs
-    cdef int run_count = plan_runs(planes, columns, width, 1, runs) if count == 1 else 0
-    if 2 * run_count > width:  # Single bytes are then quicker.
-        run_count = 0
-    for y in range(window.height // 2 - 1):
+    gather.column_count, gather.row_count = colour_model.tiles.width, colour_model.tiles.height
+    for index in range(gather.column_count):
+        column = _pixel_under(place.left, place.step_x, index, halved, planes.width)
+        gather.columns[index] = column * planes.pixel_stride
+    for index in range(gather.row_count):
+        gather.rows[index] = _row_under(place, window, index, halved, planes.height)
+    plan_runs(gather, planes, 1)
+    for index in range(0, gather.row_count, 4):
         if uncached:
-            row = _row_under(place, window, y + ROWS_AHEAD, halved, planes.height)
-            prefetch_row(planes, row, columns[0], columns[width - 1])
-        row = _row_under(place, window, y, halved, planes.height) * planes.row_stride
-        for plane in range(count):
-            sources[plane] = planes[plane].pixels + row
-        for x in range(run_count):
-            picked = octets_pick(octets_load(sources[0] + runs[x].source), octets_load(runs[x].positions))
-            octets_store(samples + runs[x].first_tap, picked)
-        for x in range(0 if run_count else width):
-            column = columns[x]
-            for plane in range(count):
-                samples[plane * stride + x] = sources[plane][column]
-        samples += 3 * stride
+            prefetch_batch(gather, planes, index)
+        for plane in range(first, first + count):
+            gather_batch(
+                gather, &frame.planes[plane], index, _samples_of(colour_model, index, plane),
+                3 * (colour_model.tiles.stride + LANES),
+            )
 
 
 cdef inline void _average_planes(ColourModel* colour_model, const Frame* frame, const Placement* place) noexcept nogil:
@@ -129,7 +123,7 @@ cdef inline void _average_planes(ColourModel* colour_model, const Frame* frame, 
     for plane in range(halved, 3):
         resample_averaged(&frame.planes[plane], &over_tiles, colour_model.averaged, tiles)
         for y in range(tiles.height):
-            memcpy(colour_model.samples + (3 * y + plane) * tiles.stride, tiles.pixels + y * tiles.stride, tiles.stride)
+            memcpy(_samples_of(colour_model, y, plane), tiles.pixels + y * tiles.stride, tiles.stride)
 
 
 cdef inline lanes _chroma_level(lanes chroma) noexcept nogil:
@@ -189,7 +183,7 @@ cdef inline void classify_tiles(
             colour = lanes_mul(lanes_shift_right(brightness, 7), lanes_all(CHROMAS))
             if coloured:
                 colour = lanes_add(colour, _sampled_offset(
-                    compensation, colour_model.samples + 3 * y * stride + x, stride, from_bgr,
+                    compensation, _samples_of(colour_model, y, 0) + x, stride + LANES, from_bgr,
                     lanes_shift_right(brightness, 2),
                 ))
             lanes_store(colour_model.colour_rows + y * stride + x, _table_row(colour, CHROMAS // 2))

@@ -63,7 +63,5 @@ cdef inline void apply_observation(State* state, Observation seen) noexcept nogi
         by_older = judge_crop(state.verifier, 2)
         if by_older.target >= state.parameters.keyframe_old_from:
             seen.box = corrected(seen.candidate.box, by_older.correction, plane_of(state))
-            _correct_box(state, seen)
-            take_keyframe(state, with_offset(state, state.box))
-            return
+            state.deferred.takes_keyframe = True
     _correct_box(state, seen)

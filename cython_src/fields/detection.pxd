@@ -7,7 +7,7 @@ from fields.model cimport restore
 from fields.parameters cimport Parameters
 from fields.recovery cimport accept_find
 from fields.snapshots cimport SPARE_SLOT, VERIFIED_SLOT, write_snapshot
-from fields.state cimport TRACKING, Observation, State, is_lost, with_offset
+from fields.state cimport TRACKING, Observation, State, is_lost
 
 
 cdef inline bint find_detected(State* state, Detection detection) noexcept nogil:
@@ -17,7 +17,7 @@ cdef inline bint find_detected(State* state, Detection detection) noexcept nogil
         return False
     write_snapshot(&state.model.snapshots, SPARE_SLOT)
     restore(&state.model, VERIFIED_SLOT)
-    cdef Observation best = look_around(state, detection.box, NULL)
+    cdef Observation best = look_around(state, detection.box, NULL, True)
     if not (
         is_lost(state)
         or detection.verdict == OVERRULES
@@ -38,9 +38,8 @@ cdef inline bint find_detected(State* state, Detection detection) noexcept nogil
 cdef inline void confirm_track(State* state) noexcept nogil:
     """The detector agrees, so this is the target however it has changed, unless something has hidden it since."""
     state.since_detection = 0
-    if (
+    state.deferred.takes_keyframe |= (
         state.phase == TRACKING
         and state.since_keyframe >= state.parameters.detection_keyframe_every
         and state.evidence >= state.parameters.detection_keyframe_from
-    ):
-        take_keyframe(state, with_offset(state, state.box))
+    )

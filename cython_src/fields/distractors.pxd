@@ -8,6 +8,7 @@ from common.motion cimport SECOND
 from fields.model cimport Model
 from fields.parameters cimport Parameters
 from fields.redetection cimport Candidate, candidate_at
+from fields.search cimport NARROW
 
 cdef enum:
     MAX_DISTRACTORS = 4
@@ -131,7 +132,7 @@ cdef inline void follow_distractors(Model* model, Distractors* distractors, bint
         )
         if distractor.motion.unseen < parameters.survey_every * (1 if is_urgent else 4) // 2:
             continue
-        found = candidate_at(model, distractor.motion.box, True)
+        found = candidate_at(model, distractor.motion.box, NARROW, True)
         if found.quality >= min(distractor.quality, UNIT) - parameters.distractor_slack and (
             target_is_lost or _is_nearer(found.box, distractor.motion.box, distractors.target.box)
         ):

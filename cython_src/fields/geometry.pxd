@@ -33,13 +33,13 @@ cdef inline Axis _axis(int blocks, int reach) noexcept nogil:
 
 
 cdef inline Geometry plan_geometry(
-    const Parameters* parameters, int components, coord width, coord height
+    const Parameters* parameters, int components, int radius, coord width, coord height
 ) noexcept nogil:
-    """As many blocks as there are components, or nearly, tile the target."""
+    """As many blocks as there are components, or nearly, tile the target. `radius` is in percent of a side."""
     cdef int aspect = min(256 * max(width, height) // min(width, height), 256 * parameters.longest_aspect)
     cdef int fewer = clamp((square_root(1024 * components // aspect) + 1) // 2, 2, square_root(components))
     cdef int more = components // fewer
-    cdef int reach = (square_root(4 * components * parameters.search_radius * parameters.search_radius) + 50) // 100
+    cdef int reach = (square_root(4 * components * radius * radius) + 50) // 100
     cdef Axis x = _axis(more if width > height else fewer, reach), y = _axis(fewer if width > height else more, reach)
     return Geometry(x, y, square_root(x.target_tiles * y.target_tiles))
 

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 
 from common.box cimport CentreBox
 from common.fixed cimport UNIT, beyond, clamp, magnitude
-from common.frame cimport BGR, GREY, Frame, Plane
+from common.frame cimport BGR, GREY, Frame, Plane, prefetch_pixel
 from common.vector cimport *
 from fields.parameters cimport Parameters
 
@@ -66,17 +66,25 @@ cdef inline int _chroma_of(Colour colour) noexcept nogil:
     return max(magnitude(colour.u), magnitude(colour.v)) >> 12
 
 
+cdef inline int _grid_row(int y, int height) noexcept nogil:
+    return (2 * y + 1) * height // (2 * GRID_ROWS)
+
+
 cdef inline void measure_lighting(
     const Parameters* parameters, Lighting* lighting, const Frame* frame, CentreBox box
 ) noexcept nogil:
     """The box is sampled too, since the target may be the only colourful thing in view."""
     cdef int width = frame.planes[0].width, height = frame.planes[0].height, x, y, chroma = 0
     cdef Colour total = Colour(0, 0, 0), colour
+    cdef int columns[GRID_COLUMNS]
+    for x in range(GRID_COLUMNS):
+        columns[x] = (2 * x + 1) * width // (2 * GRID_COLUMNS)
     for y in range(GRID_ROWS):
         for x in range(GRID_COLUMNS):
-            colour = _colour_at(
-                frame, (2 * x + 1) * width // (2 * GRID_COLUMNS), (2 * y + 1) * height // (2 * GRID_ROWS)
-            )
+            prefetch_pixel(&frame.planes[0], columns[x], _grid_row(y, height))
+    for y in range(GRID_ROWS):
+        for x in range(GRID_COLUMNS):
+            colour = _colour_at(frame, columns[x], _grid_row(y, height))
             total = Colour(total.y + colour.y, total.u + colour.u, total.v + colour.v)
             chroma = max(chroma, _chroma_of(colour))
     cdef int limit = parameters.grey_chroma * (3 if lighting.frame_is_grey else 2) // 2

@@ -19,8 +19,8 @@ from fields.pace cimport AT_ONCE, NORMAL_PACE
 from fields.parameters cimport Parameters
 from fields.response cimport respond
 from fields.search cimport (
-    COLOUR, CORNERS, TEMPLATE, WEIGHTS, Search, Tables, match_box, read_features, read_histogram, reserve_search,
-    search_at,
+    COLOUR, CORNERS, NARROW, TEMPLATE, WEIGHTS, WIDE, Search, Tables, match_box, read_features, read_histogram,
+    reserve_search, search_at,
 )
 from fields.snapshots cimport Snapshots, add_region, read_snapshot, reserve_snapshots
 from fields.template cimport AlignmentError, Template, keep_as_first, learn_patch, read_patch, read_slopes
@@ -46,7 +46,9 @@ cdef inline int reserve_model(
     cdef Template* template = &search.template
     cdef Snapshots* snapshots = &model.snapshots
     search.parameters, search.frame, search.compensation, search.watch = parameters, frame, compensation, watch
-    search.geometry = plan_geometry(parameters, components, box.width, box.height)
+    search.geometries[WIDE] = plan_geometry(parameters, components, parameters.search_radius, box.width, box.height)
+    search.geometries[NARROW] = plan_geometry(parameters, components, parameters.narrow_radius, box.width, box.height)
+    search.geometry = search.geometries[WIDE]
     reserve_search(arena, search, tables)
     reserve_ensemble(arena, &model.ensemble, &search.geometry, components, &model.random_state)
     reserve_trainer(arena, &model.trainer, parameters, &search.geometry, tables.curves)
@@ -65,23 +67,23 @@ cdef inline int reserve_model(
 cdef inline void learn_known_box(Model* model, CentreBox box, bint first) noexcept nogil:
     """Learn from a box that is known to be right: the first frame's, or that of a saved target's keyframe."""
     cdef Search* search = &model.search
-    read_histogram(search, box)
+    read_histogram(search, box, WIDE)
     learn_colours(
         search.colour_model, &search.geometry, &search.window, _middle_node(search), AT_ONCE if first else NORMAL_PACE
     )
     # The target will not always sit on a position, so show it between them too.
     cdef int x = 64 + random_below(&model.random_state, 129), y = 64 + random_below(&model.random_state, 129)
     cdef int steps = search.parameters.initial_steps
-    _train_on_shift(model, box, x, -y, steps)
-    _train_on_shift(model, box, -x, y, steps)
-    _train_on_shift(model, box, 0, 0, steps)
+    _train_on_shift(model, box, x, -y, steps, WIDE)
+    _train_on_shift(model, box, -x, y, steps, WIDE)
+    _train_on_shift(model, box, 0, 0, steps, WIDE)
     _adopt_middle(model, first)
 
 
-cdef inline void move_model(Model* model, CentreBox box) noexcept nogil:
+cdef inline void move_model(Model* model, CentreBox box, int extent) noexcept nogil:
     """Make the filter and the template answer with this box, which is not the one that they found."""
     cdef Search* search = &model.search
-    _train_on_shift(model, box, 0, 0, search.parameters.move_steps)
+    _train_on_shift(model, box, 0, 0, search.parameters.move_steps, extent)
     learn_colours(search.colour_model, &search.geometry, &search.window, _middle_node(search), NORMAL_PACE)
     _adopt_middle(model, False)
     lap(search.watch, WEIGHTS)
@@ -101,13 +103,14 @@ cdef inline void _adopt_middle(Model* model, bint first) noexcept nogil:
     model.average_aspect = aspect_of(search.box)
 
 
-cdef inline void _train_on_shift(Model* model, CentreBox box, int x, int y, int steps) noexcept nogil:
+cdef inline void _train_on_shift(Model* model, CentreBox box, int x, int y, int steps, int extent) noexcept nogil:
     """Train on a window that is off the target by (x, y), in Q8 positions."""
     cdef Search* search = &model.search
     cdef Point middle = middle_position(&search.geometry)
     cdef int turn
     search.box, search.position = box, Point(middle.x + x, middle.y + y)
-    read_features(search, match_box(search))
+    read_features(search, match_box(search), extent)
+    middle = middle_position(&search.geometry)
     for turn in range(steps):
         respond(&model.ensemble, search.features, &search.response)
         step_weights(
@@ -116,14 +119,14 @@ cdef inline void _train_on_shift(Model* model, CentreBox box, int x, int y, int 
         )
 
 
-cdef inline int score_at(Model* model, CentreBox box, bint expected) noexcept nogil:
+cdef inline int score_at(Model* model, CentreBox box, int extent, bint expected) noexcept nogil:
     """Search around a box, and return the best match's quality."""
-    search_at(&model.search, &model.ensemble, box, expected)
+    search_at(&model.search, &model.ensemble, box, extent, expected)
     return match_quality(model.search.parameters, &model.baseline, model.search.scores)
 
 
-cdef inline CentreBox learn(Model* model, int pace) noexcept nogil:
-    """Learn from the last match, unless the pace is zero, and return its aligned box."""
+cdef inline CentreBox align_match(Model* model, int pace) noexcept nogil:
+    """Return the last match's aligned box. The corners and the template learn from it, unless the pace is zero."""
     cdef Search* search = &model.search
     cdef Point corner_stretch = Point(0, 0)
     if pace:
@@ -133,8 +136,12 @@ cdef inline CentreBox learn(Model* model, int pace) noexcept nogil:
     lap(search.watch, CORNERS)
     cdef CentreBox box = align(search, corner_stretch, &model.average_aspect, pace)
     lap(search.watch, TEMPLATE)
-    if not pace:
-        return box
+    return box
+
+
+cdef inline void learn_match(Model* model, int pace) noexcept nogil:
+    """The rest of what is learned from the last match, once it is aligned."""
+    cdef Search* search = &model.search
     update_baseline(search.parameters, &model.baseline, search.scores, pace)
     learn_colours(
         search.colour_model, &search.geometry, &search.window, centre_node(&search.geometry, search.position), pace
@@ -145,7 +152,6 @@ cdef inline CentreBox learn(Model* model, int pace) noexcept nogil:
         min(search.parameters.frame_step * pace // NORMAL_PACE, search.parameters.initial_step),
     )
     lap(search.watch, WEIGHTS)
-    return box
 
 
 cdef inline void restore(Model* model, int slot) noexcept nogil:

@@ -28,6 +28,7 @@ cdef struct Flow:
     uint8_t* previous
     Placement place  # of `previous`
     bint has_previous
+    bint is_due  # for `keep_patch`, in this frame
     # Of the last measurement: what the shift left unexplained, as the square of a shift that would change the patch
     # as much along its weakest direction. Q12 window pixels.
     int mismatch
@@ -126,5 +127,5 @@ cdef inline Shift refined_shift(Flow* flow, const Plane* plane, CentreBox box, S
     if flow.has_previous:
         shift = measured_shift(flow, plane, guess)
         note_disagreement(flow, Shift(shift.x - guess.x, shift.y - guess.y), box)
-    keep_patch(flow, plane, box)
+    flow.has_previous, flow.is_due = False, True
     return shift

@@ -6,6 +6,7 @@ cdef struct Parameters:
     # In the order of the dataclass.
     int longest_aspect
     int search_radius  # percent
+    int narrow_radius
     int single_rows_from  # Q16
     int first_momentum  # Q12
     int prediction_error_weight  # Q12
@@ -106,7 +107,10 @@ cdef struct Parameters:
     int flow_from_quality  # Q12
     int largest_flow_mismatch  # Q12
     int largest_flow_stretch  # Q16
+    int narrow_from_quality
+    int wide_every
     int look_around_below  # Q12
+    int look_far_below
     int jump_from  # Q12
     int jump_margin  # Q12
     int jump_cost  # Q12

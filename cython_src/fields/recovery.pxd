@@ -3,13 +3,14 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from common.box cimport CentreBox, Correction, distance_between
+from common.box cimport CentreBox, Correction, correction_between, distance_between
 from common.fixed cimport UNIT, clamp, magnitude, random_below, square_root
 from fields.distractors cimport SAME_PLACE, Distractor, Motion, distractor_near, follow_distractors
 from fields.model cimport restore
 from fields.observation cimport identity_margin, observe_closely, observe_reoriented
 from fields.parameters cimport Parameters
 from fields.redetection cimport MAX_CANDIDATES, Candidate, Candidates, Scan, candidate_at, scan_frame
+from fields.search cimport WIDE
 from fields.snapshots cimport FIRST_SLOT, VERIFIED_SLOT
 from fields.state cimport (
     CONFIRMING, SEARCHING, TRACKING, Tentative, Observation, State, enter, for_this_target, jump_to, with_offset
@@ -96,34 +97,57 @@ cdef inline Observation _best_in_frame(State* state, Observation local) noexcept
     return best
 
 
-cdef inline void search(State* state, int64_t interval) noexcept nogil:
+cdef inline bint _is_good_guess(State* state, Observation seen) noexcept nogil:
+    return seen.log_odds >= state.parameters.guess_from and not is_distractor(state, seen)
+
+
+cdef inline CentreBox _guess_from(State* state, Observation local) noexcept nogil:
+    """A weak match at the last place moves the lost box, but does not resize it."""
+    if _is_good_guess(state, local):
+        return local.box
+    if local.log_odds >= state.parameters.follow_from and not is_distractor(state, local):
+        return CentreBox(local.box.x, local.box.y, state.box.width, state.box.height)
+    return state.box
+
+
+cdef inline void search_last_place(State* state, int64_t interval) noexcept nogil:
     cdef const Parameters* parameters = state.parameters
     if state.since_lost >= parameters.restore_after:
         restore(&state.model, FIRST_SLOT if random_below(&state.model.random_state, 4) == 0 else VERIFIED_SLOT)
     follow_distractors(&state.model, &state.distractors, True)
     state.verifier.orientation = 0
-    cdef Observation local = observe_closely(state, candidate_at(&state.model, state.box, True))
-    cdef Observation best = local if _margin_of(state, local) >= 0 else _best_in_frame(state, local)
-    if _margin_of(state, best) < 0:
-        best = observe_reoriented(state, best)
+    cdef Observation local = observe_closely(state, candidate_at(&state.model, state.box, WIDE, True))
     cdef bint is_plausible = local.log_odds >= parameters.plausible_from
     state.doubt += interval * UNIT // (parameters.plausible_time if is_plausible else parameters.nearby_time)
     state.doubt = min(state.doubt, UNIT)
-    state.evidence = min(local.log_odds, parameters.lost_below)
+    state.evidence, state.at_last_place = min(local.log_odds, parameters.lost_below), local
+    state.offset = correction_between(state.box, _guess_from(state, local))
+    # A later find has to be confirmed in the frames that follow, so this one's report need not wait for it.
+    state.deferred.searches = state.since_lost >= parameters.confirm_after
+    if not state.deferred.searches:
+        search_frame(state)
+
+
+cdef inline void search_frame(State* state) noexcept nogil:
+    """After `search_last_place`."""
+    cdef Observation local = state.at_last_place
+    cdef Observation best = local if _margin_of(state, local) >= 0 else _best_in_frame(state, local)
+    if _margin_of(state, best) < 0:
+        best = observe_reoriented(state, best)
     if _margin_of(state, best) >= 0:
-        if state.since_lost < parameters.confirm_after and distance_between(best.box, state.last_tracked) < UNIT:
+        if not state.deferred.searches and distance_between(best.box, state.last_tracked) < UNIT:
             accept_find(state, best)
             return
         enter(state, CONFIRMING)
         state.tentative = Tentative(best.box, _needed_for(state, best), best.log_odds, 1)
-    if best.log_odds >= parameters.guess_from and not is_distractor(state, best):
-        state.doubt, state.box = _doubt_at(state, best.box), best.box
-    elif local.log_odds >= parameters.follow_from and not is_distractor(state, local):
-        state.box.x, state.box.y = local.box.x, local.box.y
+    if _is_good_guess(state, best):
+        state.doubt = _doubt_at(state, best.box)
+    state.box = best.box if _is_good_guess(state, best) else _guess_from(state, local)
+    state.offset = Correction(0, 0, 0, 0)
 
 
 cdef inline void confirm(State* state) noexcept nogil:
-    cdef Observation seen = observe_closely(state, candidate_at(&state.model, state.tentative.box, True))
+    cdef Observation seen = observe_closely(state, candidate_at(&state.model, state.tentative.box, WIDE, True))
     cdef Tentative* find = &state.tentative
     follow_distractors(&state.model, &state.distractors, True)
     find.box, find.total, find.frames = seen.box, find.total + seen.log_odds, find.frames + 1

@@ -9,7 +9,7 @@ from common.frame cimport Plane
 from fields.colour_map cimport SAME_TENTHS, ColourMap, Proposals, next_proposal, read_signature
 from fields.geometry cimport Axis, Point
 from fields.model cimport Model, score_at
-from fields.search cimport match_box, read_histogram
+from fields.search cimport NARROW, WIDE, match_box, read_histogram
 from fields.spiral cimport Spiral, next_spiral_box
 
 cdef enum:
@@ -33,7 +33,7 @@ cdef struct Scan:
 
 cdef inline Point _window_spacing(const Model* model) noexcept nogil:
     """In Q8 target widths and heights. Neighbours share a row or column of positions."""
-    cdef Axis x = model.search.geometry.x, y = model.search.geometry.y
+    cdef Axis x = model.search.geometries[WIDE].x, y = model.search.geometries[WIDE].y
     return Point(512 * (x.positions - 1) // x.target_tiles, 512 * (y.positions - 1) // y.target_tiles)
 
 
@@ -59,14 +59,14 @@ cdef inline void _add_candidate(Candidates* candidates, Candidate new) noexcept 
     best[place] = new
 
 
-cdef inline Candidate candidate_at(Model* model, CentreBox box, bint expected) noexcept nogil:
+cdef inline Candidate candidate_at(Model* model, CentreBox box, int extent, bint expected) noexcept nogil:
     """The best match in the window around a box. If it is `expected` there, distance counts against a match."""
-    cdef int quality = score_at(model, box, expected)
+    cdef int quality = score_at(model, box, extent, expected)
     return Candidate(match_box(&model.search), quality, model.search.scores.first_similarity)
 
 
 cdef inline void propose_at(Model* model, CentreBox box, Candidates* candidates) noexcept nogil:
-    _add_candidate(candidates, candidate_at(model, box, False))
+    _add_candidate(candidates, candidate_at(model, box, WIDE, False))
 
 
 cdef inline void propose_nearby(Model* model, CentreBox expected, Candidates* candidates) noexcept nogil:
@@ -81,12 +81,12 @@ cdef inline void propose_nearby(Model* model, CentreBox expected, Candidates* ca
 
 
 cdef inline ColourMap _read_colour_map(Model* model, CentreBox box, int third) noexcept nogil:
-    cdef Axis x = model.search.geometry.x, y = model.search.geometry.y
+    cdef Axis x = model.search.geometries[WIDE].x, y = model.search.geometries[WIDE].y
     cdef int samples = model.search.samples
     model.search.samples = 1
     read_histogram(&model.search, CentreBox(
         box.x, box.y, box.width * x.target_tiles // (3 * third), box.height * y.target_tiles // (3 * third)
-    ))
+    ), WIDE)
     model.search.samples = samples
     return ColourMap(&model.search.histogram.integral, third, box)
 
@@ -105,13 +105,13 @@ cdef inline void _propose_from_map(
     cdef CentreBox alike = next_proposal(&scan.proposals, colours, &model.signature, frame, clearance)
     cdef CentreBox likeliest = next_proposal(&scan.proposals, colours, NULL, frame, clearance)
     # A cost of distance keeps a match away from what the clearance avoids.
-    _add_candidate(candidates, candidate_at(model, alike, clearance > 0))
-    _add_candidate(candidates, candidate_at(model, likeliest, clearance > 0))
+    _add_candidate(candidates, candidate_at(model, alike, NARROW, clearance > 0))
+    _add_candidate(candidates, candidate_at(model, likeliest, NARROW, clearance > 0))
 
 
 cdef inline void _propose_by_colour(Model* model, Scan* scan, CentreBox size, Candidates* candidates) noexcept nogil:
     cdef const Plane* frame = &model.search.frame.planes[0]
-    cdef Axis x = model.search.geometry.x, y = model.search.geometry.y
+    cdef Axis x = model.search.geometries[WIDE].x, y = model.search.geometries[WIDE].y
     # The finer map, if two of them cover the frame.
     cdef coord fine_area = (size.width * x.tiles // 6 >> 16) * (size.height * y.tiles // 6 >> 16)
     cdef int third = 2 if 2 * fine_area >= frame.width * frame.height else 1
@@ -157,5 +157,5 @@ cdef inline void propose_beside(Model* model, Scan* scan, CentreBox target, Cand
 cdef inline void propose_around(Model* model, Scan* scan, CentreBox box, Candidates* candidates) noexcept nogil:
     """As `propose_beside`, for a box that may not hold the target: in its own window too, and learning nothing."""
     scan.proposals.count = 0
-    propose_at(model, box, candidates)
+    _add_candidate(candidates, candidate_at(model, box, NARROW, False))
     _propose_from_map(model, scan, _read_colour_map(model, box, 2), SAME_TENTHS, candidates)

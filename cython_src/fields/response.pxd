@@ -20,7 +20,8 @@ cdef struct Response:
     # Both maps have the feature map's stride, so one index serves all three.
     ScoreMap filter, combined
     int* pending
-    int* nearness  # of each row or column to the middle one, in Q12
+    int reach  # the most rows or columns on either side of the middle one
+    int* nearness  # of each to the middle one, in Q12, and indexed from it
 
 cdef struct Match:
     Point position  # Q8
@@ -32,18 +33,26 @@ cdef inline int reserve_response(
 ) except -1:
     response.parameters = parameters
     cdef int width = geometry.x.positions, height = geometry.y.positions, stride = geometry.x.cells
-    response.filter = ScoreMap(width, height, stride, <int32_t*>reserve(arena, stride * height * sizeof(int32_t)))
-    response.combined = ScoreMap(width, height, stride, <int32_t*>reserve(arena, stride * height * sizeof(int32_t)))
+    response.filter.scores = <int32_t*>reserve(arena, stride * height * sizeof(int32_t))
+    response.combined.scores = <int32_t*>reserve(arena, stride * height * sizeof(int32_t))
     response.pending = <int*>reserve(arena, (width * height + BATCH) * sizeof(int))
-    response.nearness = <int*>reserve(arena, width * sizeof(int))
+    response.reach = width // 2
+    response.nearness = <int*>reserve(arena, width * sizeof(int)) + response.reach
+    resize_response(response, geometry)
     return 0
+
+
+cdef inline void resize_response(Response* response, const Geometry* geometry) noexcept nogil:
+    """To no more than was reserved."""
+    response.filter = ScoreMap(geometry.x.positions, geometry.y.positions, geometry.x.cells, response.filter.scores)
+    response.combined = ScoreMap(geometry.x.positions, geometry.y.positions, geometry.x.cells, response.combined.scores)
 
 
 cdef inline void expect_within(Response* response, const Curves* curves, int distance) noexcept nogil:
     """Set the distance from the middle position, in Q8, at which the cost of being far sets in."""
-    cdef int index, width = response.combined.width
-    for index in range(width):
-        response.nearness[index] = gaussian(curves, (index - width // 2) * 256, distance)
+    cdef int index
+    for index in range(response.reach + 1):
+        response.nearness[index] = (response.nearness - index)[0] = gaussian(curves, index * 256, distance)
 
 
 cdef inline int gaussian(const Curves* curves, int distance, int width) noexcept nogil:
@@ -137,15 +146,16 @@ cdef inline Match best_match(
     )
     cdef int cost = response.parameters.distance_cost if expected else 0
     cdef int x, y, score, row_cost, column = grid.width // 2, row = grid.height // 2, best = 0
+    cdef const int* nearness = response.nearness - column
     cdef const int16_t* box
     for y in range(grid.height):
         box = node_at(integral, 2, 2 * y + 2) + LIKELIHOOD_LANE
-        row_cost = cost * response.nearness[y] >> 12
+        row_cost = cost * nearness[y] >> 12
         for x in range(grid.width):
             score = response.filter.scores[y * grid.stride + x] * (UNIT - response.parameters.colour_share) >> 12
             score += lane_sum(box + 2 * x * LANES, across, down) * colour_gain >> 16
             grid.scores[y * grid.stride + x] = score
-            score *= UNIT - cost + (row_cost * response.nearness[x] >> 12)
+            score *= UNIT - cost + (row_cost * nearness[x] >> 12)
             if score > best:
                 best, column, row = score, x, y
     cdef Peak peak = _local_maximum(&grid, column, row)

@@ -16,6 +16,7 @@ from fields.model cimport Model, move_model
 from fields.parameters cimport Parameters
 from fields.prediction cimport Predictor
 from fields.redetection cimport Candidate, Scan
+from fields.search cimport NARROW
 from fields.snapshots cimport VERIFIED_SLOT, write_snapshot
 from fields.verifier cimport Verdict, Verifier, add_reference, set_greyness
 
@@ -38,6 +39,12 @@ cdef struct Tentative:
     CentreBox box
     int64_t needed, total, frames  # The mean of its log odds must stay at `needed` or above.
 
+cdef struct Deferred:
+    # Work on this frame that waits until its box is reported, in this order.
+    bint searches  # the whole frame, for a lost target
+    int pace  # at which to learn the match, or zero
+    bint takes_keyframe, moves_model, surveys
+
 cdef struct State:
     const Parameters* parameters
     const Frame* frame
@@ -53,20 +60,23 @@ cdef struct State:
     CentreBox box  # the filter's
     Correction offset  # from that to the reported box: what the verifier has asked for, and the filter not yet learned
     CentreBox last_tracked
+    Observation at_last_place  # in this frame, while the target is lost
     int doubt  # Q12: 0 while the box has surely kept to the lost target, and 1 when that could be anywhere
     Tentative tentative
+    Deferred deferred
     int evidence  # a running mean of the observations' log odds
     int mean_log_odds  # a slower mean of them, while the target is tracked
     int mean_similarity  # to the first patch
     Observation latest
     int quality  # of the filter's last match while tracking
+    bint was_predictable  # whether that match was near the expected place
     int stretch  # a running mean of how much each match changes the box's size, Q16
     unsigned int surveys, orientations_tried
     int verifications  # in this frame
     bint by_flow  # whether optical flow alone gave this frame's box
     bint compensating  # for the change of light
     # Microseconds since each:
-    int64_t since_filtered, since_verified, since_learned, since_keyframe, since_survey
+    int64_t since_filtered, since_wide, since_verified, since_learned, since_keyframe, since_survey
     int64_t since_lost, since_phase, since_detection
 
 
@@ -99,7 +109,7 @@ cdef inline CentreBox with_offset(const State* state, CentreBox box) noexcept no
 
 cdef inline void jump_to(State* state, CentreBox box) noexcept nogil:
     state.box, state.offset = box, Correction(0, 0, 0, 0)
-    move_model(&state.model, box)
+    move_model(&state.model, box, NARROW)
 
 
 cdef inline void choose_sampling(State* state, CentreBox box) noexcept nogil:

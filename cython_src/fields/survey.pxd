@@ -11,6 +11,7 @@ from fields.observation cimport observe_closely, observe_with_offset
 from fields.parameters cimport Parameters
 from fields.recovery cimport accept_find, is_distractor
 from fields.redetection cimport Candidate, Candidates, candidate_at, propose_around, propose_beside
+from fields.search cimport NARROW
 from fields.snapshots cimport FIRST_SLOT, SPARE_SLOT, VERIFIED_SLOT, write_snapshot
 from fields.state cimport TRACKING, Observation, State, for_this_target, is_detected, with_offset
 
@@ -27,7 +28,7 @@ cdef inline void _note(State* state, Candidate candidate) noexcept nogil:
     cdef Observation seen = observe_with_offset(state, candidate)
     if seen.log_odds >= state.parameters.crossing_from:
         # Off centre, a twin scores too low. It would later beat that score, and pass for the target.
-        candidate = candidate_at(&state.model, candidate.box, True)
+        candidate = candidate_at(&state.model, candidate.box, NARROW, True)
         seen = observe_with_offset(state, candidate)
     if distance_between(seen.box, with_offset(state, state.box)) < APART:
         return

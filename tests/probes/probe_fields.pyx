@@ -70,7 +70,7 @@ cdef class Stages(Scratch):
         cdef uint64_t seed = 0
         self.parameters, self.tables = as_parameters(parameters), (gains, curves)
         self.gains, self.curves = <features.Gains*>address(gains, "i2"), <Curves*>address(curves, "i4")
-        self.plan = geometry.plan_geometry(&self.parameters, components, width, height)
+        self.plan = geometry.plan_geometry(&self.parameters, components, self.parameters.search_radius, width, height)
         cdef geometry.Axis x = self.plan.x, y = self.plan.y
         reserve_window(arena, &self.window, window_side(x.tiles), window_side(y.tiles))
         reserve_histogram(arena, &self.histogram, x.tiles, y.tiles, NULL)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LANES = 16
+_CACHE_LINE = 64
 GRADIENT_LEVELS = 31
 GRADIENT_LANE_LIMIT = 63
 """The four pixels of a tile are summed in a byte."""
@@ -17,7 +18,11 @@ def rounded(values: NDArray[np.float64]) -> NDArray[np.int64]:
 
 
 def frozen(values: NDArray[Any], dtype: type[np.integer[Any]]) -> NDArray[Any]:
-    table = values.astype(dtype, order="C")
+    """A read-only copy that starts on a cache line, so that no vector of it lies across two."""
+    size = values.size * np.dtype(dtype).itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    table = memory[-memory.__array_interface__["data"][0] % _CACHE_LINE :][:size].view(dtype).reshape(values.shape)
+    table[:] = values
     table.flags.writeable = False
     return table
 

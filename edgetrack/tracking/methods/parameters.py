@@ -39,7 +39,9 @@ class Parameters:
     longest_aspect: int = 4
     """The filter's longest aspect ratio. A thinner target is stretched."""
     search_radius: Percent = 1.0
-    """In filter sides."""
+    """Of a wide window, in filter sides."""
+    narrow_radius: Percent = 0.55
+    """Of a narrow one, which has under half the area."""
     single_rows_from: Q16 = 2
     """Frame rows to a window row, from which it reads the nearest and not two. Memory limits a large target's speed."""
 
@@ -247,8 +249,14 @@ class Parameters:
     """It also must explain the change in its patch this well, in square pixels."""
     largest_flow_stretch: Q16 = 0.005
     """It measures no size, so the last few matches must have changed the box's by less than this share each."""
+    narrow_from_quality: Q12 = 0.7
+    """The filter searches a narrow window after a match of this quality near the expected place."""
+    wide_every: Seconds = 0.3
+    """It still searches a wide one this often, to learn the background farther off."""
     look_around_below: Q12 = 0.5
-    """The windows around are searched when an observation is under this."""
+    """The expected box is verified too when an observation is under this."""
+    look_far_below: Q12 = -2
+    """Under this, the windows around it are searched."""
     jump_from: Q12 = 2.5
     """The least score of a match there that the box may jump to."""
     jump_margin: Q12 = 1.3
@@ -309,13 +317,13 @@ class Parameters:
     """After an observation under this, they are searched for the target instead, with an earlier snapshot."""
     changed_below: Q12 = 0.4
     """Every third survey does the same while the mean correlation with the first patch is under this."""
-    recheck_quality: Q12 = 0.2
+    recheck_quality: Q12 = 0.35
     """The match quality at which a place that the snapshot finds is verified."""
     switch_from: Q12 = 5
     """The least score of such a place that the track may move to."""
     switch_margin: Q12 = 3
     """It must also beat the latest observation by this."""
-    survey_quality: Q12 = 0
+    survey_quality: Q12 = 0.2
     """The match quality at which a place in the surroundings is verified."""
     distractor_from: Q12 = 0
     """The score at which it is followed as a look-alike."""
