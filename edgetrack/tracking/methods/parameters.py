@@ -255,7 +255,7 @@ class Parameters:
     """It still searches a wide one this often, to learn the background farther off."""
     look_around_below: Q12 = 0.5
     """The expected box is verified too when an observation is under this."""
-    look_far_below: Q12 = -2
+    look_far_below: Q12 = -1
     """Under this, the windows around it are searched."""
     jump_from: Q12 = 2.5
     """The least score of a match there that the box may jump to."""
