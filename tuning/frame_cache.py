@@ -14,6 +14,7 @@ from edgetrack import YUV420
 from edgetrack.evaluation.clips import LabelledClip, check_count, find_clips
 from edgetrack.evaluation.playback import open_footage
 from edgetrack.evaluation.runs import owned_frames
+from edgetrack.tracking.private_files import replacing
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgetrack-tuning"
 
@@ -51,12 +52,13 @@ def cached_clip(clip: LabelledClip) -> CachedClip:
 
 
 def _decode(clip: LabelledClip, pixels: Path, index: Path) -> None:
-    """The index is written last, so an interrupted run leaves no entry."""
+    """The index is written last, so an interrupted run leaves no entry. Two tools may decode at once."""
     CACHE.mkdir(parents=True, exist_ok=True)
     times = []
-    with closing(open_footage(clip)) as source, pixels.open("wb") as file:
+    with closing(open_footage(clip)) as source, replacing(pixels) as file:
         for bgr, time in owned_frames(source):
             frame = as_yuv420(bgr)
             file.writelines(plane.data for plane in frame)
             times.append(time)
-    np.savez(index, times=times, shapes=[plane.shape for plane in frame])
+    with replacing(index) as file:
+        np.savez(file, times=times, shapes=[plane.shape for plane in frame])

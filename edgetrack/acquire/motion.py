@@ -116,7 +116,7 @@ class Motion:
             self._probe = probe = None
         if probe and time - self._first_time >= WATCHING_SECONDS and probe.is_waved():
             rows, columns = cells = self._cells_of(probe.box)
-            if background.changed_share(cells) >= _SPARSE and probe.is_solid(background.is_lighting_change(cells)):
+            if background.changed_share(cells) >= _SPARSE and probe.vote(background.is_lighting_change(cells)):
                 self._probe, blob = None, Blob(columns.start, rows.start, columns.stop, rows.stop, time)
                 return [self._tightened(background, frame, blob)]
         if not probe and time - self._probed >= _PROBE_SECONDS:

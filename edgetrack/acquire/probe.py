@@ -48,8 +48,8 @@ class Probe:
         has_turned_back = bool(np.hypot(*steps.T).sum() >= _DETOUR * length)
         return has_turned_back and (length >= _WIDEST_SWING or (length >= _LEAST_LENGTH and breadth >= _LEAST_BREADTH))
 
-    def is_solid(self, looks_like_light: bool) -> bool:
-        """Count this sample's vote, and return the majority's. Asked often enough, a shadow would pass once."""
+    def vote(self, looks_like_light: bool) -> bool:
+        """Count this sample, and return whether most looked solid. Asked often enough, a shadow would pass once."""
         self._solid_votes += -1 if looks_like_light else 1
         return self._solid_votes > 0
 

@@ -11,7 +11,6 @@ Pixels: TypeAlias = "NDArray[np.uint8]"
 Box: TypeAlias = tuple[float, float, float, float]
 
 MAX_FRAME_SIDE = 16384
-_UINT8 = np.dtype(np.uint8)
 _ACCEPTED = "a uint8 array, grey (height, width) or BGR (height, width, 3 or 4), or an edgetrack.YUV420"
 
 
@@ -91,7 +90,7 @@ def is_bgr(frame: Frame) -> bool:
 def _shape(pixels: object) -> tuple[int, ...]:
     if not isinstance(pixels, np.ndarray):
         raise TypeError(f"a frame must be {_ACCEPTED}; got {type(pixels).__name__}")
-    if pixels.dtype != _UINT8:
+    if pixels.dtype.type is not np.uint8:
         raise TypeError(f"a frame must be {_ACCEPTED}; got dtype {pixels.dtype}")
     shape: tuple[int, ...] = pixels.shape
     return shape

@@ -7,6 +7,7 @@ other, which would make their errors alike.
 import math
 import operator
 from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 from edgetrack.tracking.boxes import overlap
 from edgetrack.tracking.frames import Box, Frame
@@ -21,8 +22,21 @@ _RESTART_CONFIDENCE, _RESTART_MICROSECONDS = 0.8, 2_000_000
 """A member that has been apart from so confident a track for this long is moved to it."""
 
 
+class Member(Engine, Protocol):
+    def blocks(self) -> list[Box]: ...
+
+
+class _Vote(NamedTuple):
+    """A member's `Step`."""
+
+    box: Box
+    lost: bool
+    confidence: float
+    velocity: tuple[float, float]
+
+
 class Committee:
-    def __init__(self, members: Sequence[Engine]) -> None:
+    def __init__(self, members: Sequence[Member]) -> None:
         self._members = members
         self._time_apart = [0] * len(members)
         self._lone_time_left = 0
@@ -41,10 +55,10 @@ class Committee:
             member.resume(keyframes, box)
 
     def step(self, frame: Frame, microseconds: int, defer: bool = False) -> Step:
-        steps = [member.step(frame, microseconds, defer) for member in self._members]
-        agreeing = _consensus(steps)
-        tracking = [step for step in agreeing if not step[1]]
-        best, second, *_ = *sorted((step[2] for step in tracking), reverse=True), 0.0, 0.0
+        votes = [_Vote._make(member.step(frame, microseconds, defer)) for member in self._members]
+        agreeing = _consensus(votes)
+        tracking = [vote for vote in agreeing if not vote.lost]
+        best, second, *_ = *sorted((vote.confidence for vote in tracking), reverse=True), 0.0, 0.0
         if len(tracking) > 1:
             self._lone_time_left = _LONE_MICROSECONDS
         else:
@@ -54,8 +68,8 @@ class Committee:
         if self._lone_time_left <= 0:
             return box, True, 0.0, (0.0, 0.0)
         confidence = (best + second) / 2
-        for index, step in enumerate(steps):
-            self._time_apart[index] = 0 if step in tracking else self._time_apart[index] + microseconds
+        for index, vote in enumerate(votes):
+            self._time_apart[index] = 0 if vote in tracking else self._time_apart[index] + microseconds
             if confidence >= _RESTART_CONFIDENCE and self._time_apart[index] >= _RESTART_MICROSECONDS:
                 self._members[index].correct(box, OVERRULES)
                 self._time_apart[index] = 0
@@ -73,7 +87,7 @@ class Committee:
         return self._members[0].keyframe_pixels()
 
     def blocks(self) -> list[Box]:
-        return [block for member in self._members for block in member.blocks()]  # type: ignore[attr-defined]
+        return [block for member in self._members for block in member.blocks()]
 
     def time_stages(self) -> None:
         for member in self._members:
@@ -84,23 +98,23 @@ class Committee:
         return {stage: sum(seconds[stage] for seconds in each) for stage in each[0]}
 
 
-def _weight(step: Step) -> float:
-    return step[2] + _LEAST_WEIGHT
+def _weight(vote: _Vote) -> float:
+    return vote.confidence + _LEAST_WEIGHT
 
 
-def _consensus(steps: list[Step]) -> list[Step]:
-    """The heaviest group of steps that overlap one of them."""
-    heaviest: list[Step] = []
-    for box, *_ in steps:
-        group = [step for step in steps if overlap(box, step[0]) >= _AGREEING_OVERLAP]
-        if len(group) == len(steps):
+def _consensus(votes: list[_Vote]) -> list[_Vote]:
+    """The heaviest group of votes that overlap one of them."""
+    heaviest: list[_Vote] = []
+    for box, *_ in votes:
+        group = [vote for vote in votes if overlap(box, vote.box) >= _AGREEING_OVERLAP]
+        if len(group) == len(votes):
             return group
         heaviest = max(heaviest, group, key=lambda each: math.fsum(map(_weight, each)))
     return heaviest
 
 
-def _mean(steps: list[Step]) -> list[float]:
+def _mean(votes: list[_Vote]) -> list[float]:
     """Of the boxes and velocities. Unlike `sum`, `fsum` rounds alike in every version of Python."""
-    weights = [_weight(step) for step in steps]
-    columns, total = zip(*((*step[0], *step[3]) for step in steps), strict=True), math.fsum(weights)
+    weights = [_weight(vote) for vote in votes]
+    columns, total = zip(*((*vote.box, *vote.velocity) for vote in votes), strict=True), math.fsum(weights)
     return [math.fsum(map(operator.mul, column, weights)) / total for column in columns]

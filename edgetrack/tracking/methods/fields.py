@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from edgetrack.tracking import _native
 from edgetrack.tracking.methods import Engine, lookup
-from edgetrack.tracking.methods.committee import Committee
+from edgetrack.tracking.methods.committee import Committee, Member
 from edgetrack.tracking.methods.curves import curve_table
 from edgetrack.tracking.methods.parameters import DEFAULTS, Parameters
 from edgetrack.tracking.methods.verifier import WEIGHTS, weight_table
@@ -50,9 +50,9 @@ def _member_parameters(parameters: Parameters) -> list[Parameters]:
     return [parameters, *(dataclasses.replace(parameters, **changes) for _, changes in _OTHER_MEMBERS)]
 
 
-def _new_member(components: int, seed: int, parameters: Parameters, weights: Path) -> Engine:
+def _new_member(components: int, seed: int, parameters: Parameters, weights: Path) -> Member:
     lanes = gradient_table(parameters), tone_table(parameters), colour_table(), gain_table(parameters)
-    engine: Engine = _native.load("fields_engine").Fields(
+    engine: Member = _native.load("fields_engine").Fields(
         components, seed, parameter_table(parameters), *lanes, curve_table(), weight_table(weights)
     )
     return engine

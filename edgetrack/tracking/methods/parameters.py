@@ -213,7 +213,7 @@ class Parameters:
     """It must also reach this score."""
     reoriented_identity_from: Q12 = -1
     """Its strict score must reach this."""
-    rotation_cost: Q12 = 2
+    rotation_cost: Q12 = 1
     """One that is not upright first loses this, since most targets stay upright."""
 
     # The evidence, a running mean of the observations. Thresholds from here on are log odds unless they say otherwise.
@@ -251,7 +251,7 @@ class Parameters:
     """It measures no size, so the last few matches must have changed the box's by less than this share each."""
     narrow_from_quality: Q12 = 0.7
     """The filter searches a narrow window after a match of this quality near the expected place."""
-    wide_every: Seconds = 0.3
+    wide_every: Seconds = 0.4
     """It still searches a wide one this often, to learn the background farther off."""
     look_around_below: Q12 = 0.5
     """The expected box is verified too when an observation is under this."""
