@@ -22,7 +22,7 @@ DIRECTIVES = "language_level=3,boundscheck=False,wraparound=False,cdivision=True
 # Wrapping integers and unfused floats are what make every CPU give the same bits.
 # The hot loops use vectors already. GCC 12's own vectoriser gains nothing, and under some flags changes the boxes.
 EXACT_FLAGS = ["-fwrapv", "-ffp-contract=off", "-fno-tree-vectorize"]
-COMMON_FLAGS = ["-O3", "-g0", *EXACT_FLAGS, "-fno-strict-aliasing", "-Wno-unused-function"]
+COMMON_FLAGS = ["-O3", "-funroll-loops", "-g0", *EXACT_FLAGS, "-fno-strict-aliasing", "-Wno-unused-function"]
 SANITIZER_FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 MEGABYTES_PER_JOB = 330
 

@@ -29,7 +29,7 @@ cdef inline int reserve_gather(Arena* arena, Gather* gather, int columns, int ro
     return 0
 
 
-cdef inline void plan_runs(Gather* gather, const Plane* plane, int group) noexcept nogil:
+cdef inline always_inlined plan_runs(Gather* gather, const Plane* plane, int group) noexcept nogil:
     """The columns come in groups of 1 or 2, whose first offsets rise."""
     cdef Py_ssize_t last_source = (plane.width - 1) * plane.pixel_stride - 15, source, column = 0, first, last, member
     cdef const Py_ssize_t* offsets = gather.columns

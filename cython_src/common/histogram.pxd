@@ -83,7 +83,7 @@ cdef inline void _find_table_rows(const uint8_t* pixels, Py_ssize_t stride, int 
         pixels, rows = pixels + LANES, rows + LANES
 
 
-cdef inline void _add_tile_row(const Histogram* histogram, int y, bint with_lookups) noexcept nogil:
+cdef inline always_inlined _add_tile_row(const Histogram* histogram, int y, bint with_lookups) noexcept nogil:
     cdef const uint8_t* gradients = histogram.gradient_table + (15 * 31 + 15) * LANES
     cdef int width = histogram.integral.width
     cdef const int16_t* upper = histogram.table_rows

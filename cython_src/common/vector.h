@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#define PRIMITIVE static inline __attribute__((always_inline))
+#define ALWAYS_INLINED __attribute__((always_inline))
+#define PRIMITIVE static inline ALWAYS_INLINED
 
 /* `part` is one register of 16-bit values, `sums` one of 32-bit sums, `octets` sixteen bytes. */
 #if defined(__AVX2__) || defined(__SSSE3__)

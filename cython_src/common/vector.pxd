@@ -9,6 +9,9 @@ cdef extern from "common/vector.h" nogil:
     const char* VECTOR_PATH
     const bint VECTORISED
 
+    # The return type of a function that is only quick once its constant arguments are folded into it.
+    ctypedef void always_inlined "ALWAYS_INLINED void"
+
     ctypedef struct lanes:  # 16 x int16
         pass
     ctypedef struct octets:  # 16 x uint8

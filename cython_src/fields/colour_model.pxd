@@ -277,10 +277,18 @@ cdef inline void update_likelihoods(ColourModel* colour_model) noexcept nogil:
     """In grey frames, each grey stands for all the colours of its brightness."""
     cdef int colour, first, target, surround
     if not colour_model.is_grey:
-        for colour in range(COLOURS):
-            _set_likelihood(
-                colour_model, colour, _target_share(colour_model, colour), colour_model.learned.surround.of[colour]
+        for first in range(0, COLOURS, 16):
+            shares = lanes_max(
+                lanes_load(colour_model.learned.target.of + first), lanes_load(colour_model.first_target.of + first)
             )
+            if not lanes_dot(shares, lanes_all(1)):  # The target has few of all the colours.
+                for colour in range(LANES):
+                    _set_likelihood(colour_model, first + colour, 0, 0)
+                continue
+            for colour in range(first, first + LANES):
+                _set_likelihood(
+                    colour_model, colour, _target_share(colour_model, colour), colour_model.learned.surround.of[colour]
+                )
         return
     for first in range(0, 8 * CHROMAS, 121):
         target = surround = 0

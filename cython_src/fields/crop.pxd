@@ -137,13 +137,19 @@ cdef inline void count_colours(const Crop* crop, const int16_t* bins, ColourShar
 
 cdef inline void find_likelihoods(const ColourShares** pooled, int count, int16_t* likelihoods) noexcept nogil:
     """Of each bin, as an activation: from -1 for the background's colours to 1 for the target's."""
-    cdef int bin, index, target, background
-    for bin in range(BINS):
-        target = background = 0
+    cdef int first, bin, index, target, background
+    memset(likelihoods, 0, BINS * sizeof(int16_t))
+    for first in range(0, BINS, 16):
+        largest = lanes_all(0)
         for index in range(count):
-            target, background = target + pooled[index].target[bin], background + pooled[index].background[bin]
-        likelihoods[bin] = 0
-        if target != background:
+            largest = lanes_max(largest, lanes_load(pooled[index].target + first))
+            largest = lanes_max(largest, lanes_load(pooled[index].background + first))
+        if not lanes_dot(largest, lanes_all(1)):  # Most colours are in no keyframe.
+            continue
+        for bin in range(first, first + LANES):
+            target = background = 0
+            for index in range(count):
+                target, background = target + pooled[index].target[bin], background + pooled[index].background[bin]
             likelihoods[bin] = (target - background) * ACTIVATION_ONE // (
                 target + background + count * LIKELIHOOD_FLOOR
             )
@@ -154,24 +160,28 @@ cdef inline void fill_channels(
     int16_t* channels, int row_stride,
 ) noexcept nogil:
     """Write each pixel's CHANNELS activations, from two tables of likelihoods. A pixel outside the frame has zeros."""
-    cdef int index, x, y, count = 0, total = 0, squares = 0, to_chroma_channel = 0 if is_grey else ACTIVATION_ONE // 16
-    for index in range(CROP_AREA):
-        count, total = count + (crop.y[index] > 0), total + crop.y[index]
-        squares += crop.y[index] * crop.y[index]
-    count = max(count, 1)
+    cdef int index, y, to_chroma_channel = 0 if is_grey else ACTIVATION_ONE // 16
+    cdef sums counts = sums_zero(), totals = sums_zero(), products = sums_zero()
+    for index in range(0, CROP_AREA, 16):
+        luma = lanes_load(crop.y + index)
+        inside = lanes_min(luma, lanes_all(1))
+        counts, totals = sums_add_products(counts, inside, inside), sums_add_products(totals, luma, inside)
+        products = sums_add_products(products, luma, luma)
+    cdef int count = max(sums_total(counts), 1), total = sums_total(totals), squares = sums_total(products)
     cdef int mean = 16 * total // count  # Q4, as is the spread
     cdef int spread = square_root(256 * (<int64_t>squares * count - <int64_t>total * total)) // count
     cdef int gain = (ACTIVATION_ONE << 12) // (spread + 16 * SPREAD_FLOOR)
     cdef int16_t* pixel
+    cdef int level, bin
     for y in range(CROP_SIDE):
         pixel = channels + y * row_stride
-        for x in range(CROP_SIDE):
-            index = y * CROP_SIDE + x
-            if crop.y[index]:
-                pixel[0] = max(min((16 * crop.y[index] - mean) * gain >> 12, LARGEST_ACTIVATION), -LARGEST_ACTIVATION)
-                pixel[1] = crop.y[index] * (ACTIVATION_ONE // 128)
+        for index in range(y * CROP_SIDE, (y + 1) * CROP_SIDE):
+            level, bin = crop.y[index], bins[index]
+            if level:
+                pixel[0] = max(min((16 * level - mean) * gain >> 12, LARGEST_ACTIVATION), -LARGEST_ACTIVATION)
+                pixel[1] = level * (ACTIVATION_ONE // 128)
                 pixel[2], pixel[3] = crop.u[index] * to_chroma_channel, crop.v[index] * to_chroma_channel
-                pixel[4], pixel[5] = by_first[bins[index]], by_later[bins[index]]
+                pixel[4], pixel[5] = by_first[bin], by_later[bin]
             else:
                 memset(pixel, 0, CHANNELS * sizeof(int16_t))
             pixel += CHANNELS

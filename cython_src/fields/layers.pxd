@@ -45,7 +45,7 @@ cdef inline lanes _activation(const Layer* layer, lanes total) noexcept nogil:
     return lanes_mul(lanes_min(lanes_max(total, lanes_all(lowest)), lanes_all(highest)), lanes_all(layer.gain))
 
 
-cdef inline void _convolve_block(
+cdef inline always_inlined _convolve_block(
     const Layer* layer, const FeatureMap* source, const FeatureMap* result, int x, int y, int first_output,
     int pixels, int vectors,
 ) noexcept nogil:
