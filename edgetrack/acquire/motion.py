@@ -4,6 +4,14 @@ A blob that differs from the background is not enough. It must travel farther th
 be waved about. And it must not be a shadow or a light.
 """
 
+# From Python 3.15, a run that does not use these is spared their memory.
+__lazy_modules__ = [
+    "edgetrack.acquire.background",
+    "edgetrack.acquire.blobs",
+    "edgetrack.acquire.probe",
+    "edgetrack.acquire.tracklets",
+]
+
 import math
 from collections.abc import Iterable, Sequence
 

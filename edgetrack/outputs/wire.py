@@ -1,5 +1,7 @@
 """The two forms of a datagram. docs/wire-format.md and docs/formats.md describe them."""
 
+__lazy_modules__ = ["json"]  # From Python 3.15, this spares most runs its memory.
+
 import json
 import struct
 import time

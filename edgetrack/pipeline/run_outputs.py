@@ -1,5 +1,8 @@
 """Build the outputs that the settings ask for."""
 
+# From Python 3.15, a run that does not use these is spared their memory.
+__lazy_modules__ = ["edgetrack.outputs.csv_file", "edgetrack.outputs.status", "edgetrack.outputs.udp"]
+
 import contextlib
 import importlib.util
 import logging

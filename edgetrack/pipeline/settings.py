@@ -40,7 +40,8 @@ def _setting(group: str, default: object, read: values.Reader, metavar: str | No
 
 
 # fmt: off
-@dataclasses.dataclass(frozen=True)
+# Generated methods for so many fields would take half a megabyte.
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Settings:
     camera: int | None = _setting(
         "source", None, values.camera, "N", "track from camera number N, 0 if there is only one")
@@ -158,9 +159,9 @@ class Settings:
         "camera", None, values.or_word("auto", "auto", values.real(*camera_setup.DIOPTRES)), "D",
         "auto, or a fixed focus in dioptres: 0 is infinity and 2 is half a metre (default auto)")
 
-    flags: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
+    flags: frozenset[str] = frozenset()
     """The keys that were given as flags."""
-    file: Path | None = dataclasses.field(default=None, compare=False)
+    file: Path | None = None
     """The settings file."""
 
     def camera_options(self) -> dict[str, Any]:

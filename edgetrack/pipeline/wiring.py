@@ -1,5 +1,8 @@
 """Build the source, the track manager and the loop that the settings ask for."""
 
+# From Python 3.15, a run that does not use these is spared their memory.
+__lazy_modules__ = ["edgetrack.pipeline.target_saver", "edgetrack.pipeline.target_store"]
+
 import functools
 import logging
 import os
