@@ -1,5 +1,7 @@
 """Choose a box: from a point, or with nobody there, by offering each frame to an acquirer until it returns one."""
 
+__lazy_modules__ = ["edgetrack.acquire.extent"]  # From Python 3.15, this spares most runs its memory.
+
 from typing import Protocol
 
 from edgetrack.acquire.centre import Centre, centre_box

@@ -6,8 +6,10 @@ be waved about. And it must not be a shadow or a light.
 
 # From Python 3.15, a run that does not use these is spared their memory.
 __lazy_modules__ = [
+    "edgetrack.acquire",
     "edgetrack.acquire.background",
     "edgetrack.acquire.blobs",
+    "edgetrack.acquire.extent",
     "edgetrack.acquire.probe",
     "edgetrack.acquire.tracklets",
 ]

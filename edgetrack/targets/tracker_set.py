@@ -1,5 +1,7 @@
 """One tracker for each target, changed only by commands."""
 
+__lazy_modules__ = ["edgetrack.acquire"]  # From Python 3.15, this spares most runs its memory.
+
 import logging
 from collections.abc import Callable, Sequence
 

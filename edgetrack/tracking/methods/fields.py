@@ -4,6 +4,8 @@ Lanes 0 to 3 hold the direction of a gradient whatever its sign, 4 to 7 its dire
 strength, 9 to 12 distribution-field layers of brightness, 13 and 14 chroma, and 15 the colour likelihood.
 """
 
+__lazy_modules__ = ["edgetrack.tracking.methods.committee"]  # From Python 3.15, this spares most runs its memory.
+
 import dataclasses
 import functools
 from pathlib import Path
