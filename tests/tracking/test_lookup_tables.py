@@ -24,3 +24,11 @@ def test_a_maths_librarys_last_bit_changes_no_entry(name, error, monkeypatch):
 
 def test_the_verifiers_weights_stay_under_100_kb():
     assert WEIGHTS.stat().st_size < 100_000
+
+
+def test_a_table_keeps_its_values_and_starts_on_a_cache_line():
+    for rows in range(1, 9):
+        values = np.arange(3 * rows).reshape(rows, 3)
+        table = lookup.frozen(values, np.int16)
+        assert table.ctypes.data % 64 == 0
+        assert np.array_equal(table, values)

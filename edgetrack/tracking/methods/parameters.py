@@ -391,13 +391,13 @@ class Parameters:
     """How long a detection that agrees with the track speaks for it."""
     detection_log_odds: Q12 = 3
     """What it adds to each observation meanwhile."""
-    detection_size_gain: Q12 = 0.15
+    detection_size_gain: Q12 = 0.35
     """In place of `correction_size_gain` meanwhile, as the detector knows the size better."""
     detection_margin: Q12 = 0
     """The track moves to a lone detection elsewhere if that beats the latest observation by this."""
     detection_found_from: Q12 = -6
     """Without a match of this score near a detection, its own box is taken."""
-    detection_keyframe_every: Seconds = 0.1
+    detection_keyframe_every: Seconds = 0.7
     """A detection that agrees gives a keyframe, if the last is this old."""
     detection_keyframe_from: Q12 = -2
     """It needs this much evidence to do so."""

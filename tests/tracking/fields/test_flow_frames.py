@@ -63,3 +63,48 @@ def test_deferring_changes_no_result(method):
         assert deferring.update(frame, defer=True) == plain.update(frame)
         deferring.catch_up(frame)
     assert deferring.target() == plain.target()
+
+
+def lost_tracker(stage):
+    tracker = settled(stage)
+    for _ in range(30):
+        tracker.update(stage.frame())
+    return tracker
+
+
+def test_the_search_for_a_lost_target_waits_until_the_box_is_reported():
+    stage = Stage(0, noise=2)
+    tracker, frame = lost_tracker(stage), stage.frame()
+    assert tracker.update(frame, defer=True).state == "lost"
+    tracker.time_stages()
+    tracker.catch_up(frame)
+    assert tracker.stage_seconds["histogram"] > 0
+
+
+def test_a_caller_who_never_catches_up_still_finds_a_lost_target():
+    stage, far = Stage(0, noise=2), (240, 30, 40, 40)
+    tracker = lost_tracker(stage)
+    assert any(on_target(tracker.update(stage.showing(far), defer=True), far) for _ in range(30))
+
+
+def test_learning_waits_until_the_box_is_reported():
+    stage, learned_before, learned_after = Stage(0, noise=2), [], []
+    tracker = settled(stage)
+    for frame in [stage.showing((60 + 4 * step, 100, 40, 40)) for step in range(1, 10)]:
+        tracker.time_stages()
+        tracker.update(frame, defer=True)
+        learned_before.append(tracker.stage_seconds["weights"] > 0)
+        tracker.catch_up(frame)
+        learned_after.append(tracker.stage_seconds["weights"] > 0)
+    assert not any(learned_before)
+    assert all(learned_after)
+
+
+@pytest.mark.parametrize("jump", [(24, 0), (0, -32), (34, 34)])
+def test_a_jump_out_of_the_narrow_window_is_followed_in_its_own_frame(jump):
+    stage = Stage(0, noise=2)
+    tracker = settled(stage)
+    for step in range(1, 9):
+        tracker.update(stage.showing((60 + 4 * step, 100, 40, 40)))
+    box = (96 + jump[0], 100 + jump[1], 40, 40)
+    assert on_target(tracker.update(stage.showing(box)), box, 0.75)
