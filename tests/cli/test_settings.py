@@ -18,6 +18,10 @@ def parse(*argv):
     return arguments.parse([str(word) for word in argv])[0]
 
 
+def values_of(settings):
+    return {key: getattr(settings, key) for key in DEFINITIONS}
+
+
 @pytest.fixture
 def stored(tmp_path):
     def read(content, *argv):
@@ -30,7 +34,7 @@ def stored(tmp_path):
 
 def test_the_shipped_file_sets_four_keys():
     assert list(tomllib.loads(SHIPPED.read_text())) == ["camera", "acquire", "udp", "web"]
-    assert parse("--config", SHIPPED) == (
+    assert values_of(parse("--config", SHIPPED)) == values_of(
         Settings(camera=0, acquire="center", udp=(("127.0.0.1", 5005),), web=("127.0.0.1", 5080))
     )
 
@@ -54,10 +58,12 @@ def test_flags_and_file_mean_the_same(stored):
         "--udp [::1]:9 --udp pi.local:5005 --udp-format binary --preset fast --seed 18446744073709551615"
     )
     from_flags = parse(*flags.split())
-    assert from_flags == stored(
-        "camera = 1\nbox = [-5, 10.5, 40, 30]\nsize = [320, 240]\nrate = 60\nhflip = true\nexposure = 2000\n"
-        'gain = 2.5\nfocus = 0\nudp = ["[::1]:9", "pi.local:5005"]\nudp_format = "binary"\npreset = "fast"\n'
-        "seed = 18446744073709551615"
+    assert values_of(from_flags) == values_of(
+        stored(
+            "camera = 1\nbox = [-5, 10.5, 40, 30]\nsize = [320, 240]\nrate = 60\nhflip = true\nexposure = 2000\n"
+            'gain = 2.5\nfocus = 0\nudp = ["[::1]:9", "pi.local:5005"]\nudp_format = "binary"\npreset = "fast"\n'
+            "seed = 18446744073709551615"
+        )
     )
     assert (from_flags.box, from_flags.udp) == (((-5, 10.5, 40, 30),), (("::1", 9), ("pi.local", 5005)))
 
@@ -65,15 +71,17 @@ def test_flags_and_file_mean_the_same(stored):
 def test_flags_win(stored):
     file = 'camera = 0\nbox = [1, 2, 3, 4]\nload = "a"\n'
     file += 'hflip = true\nudp = ["a:1"]\ncomponents = 9\nseed = 4\nexposure = 100'
-    assert stored(file, "--no-hflip", "--box", "none", "--udp", "b:2", "--preset", "fast", "--exposure", "auto") == (
-        Settings(camera=0, udp=(("b", 2),), preset="fast", seed=4)
-    )
+    assert values_of(
+        stored(file, "--no-hflip", "--box", "none", "--udp", "b:2", "--preset", "fast", "--exposure", "auto")
+    ) == values_of(Settings(camera=0, udp=(("b", 2),), preset="fast", seed=4))
     demo = stored(file, "--demo")
     assert (demo.demo, demo.camera) == (True, None)
 
 
 def test_a_files_size_and_rate_stay_with_its_kind_of_source(stored):
-    assert stored("camera = 0\nsize = [320, 240]\nrate = 60", "--replay", "a.mp4") == Settings(replay=Path("a.mp4"))
+    assert values_of(stored("camera = 0\nsize = [320, 240]\nrate = 60", "--replay", "a.mp4")) == values_of(
+        Settings(replay=Path("a.mp4"))
+    )
     assert stored('replay = "a.yuv"\nsize = [320, 240]', "--replay", "b.yuv").size == (320, 240)
 
 
@@ -94,7 +102,9 @@ def test_a_box_as_people_type_it(stored, box):
 
 def test_several_boxes_and_either_spelling_of_centre(stored):
     from_flags = parse("--demo", "--box", "1,2,3,4", "--box", "-5,6,7,8", "--acquire", "centre")
-    assert from_flags == stored('demo = true\nbox = [[1, 2, 3, 4], "-5,6,7,8"]\nacquire = "center"')
+    assert values_of(from_flags) == values_of(
+        stored('demo = true\nbox = [[1, 2, 3, 4], "-5,6,7,8"]\nacquire = "center"')
+    )
     assert from_flags.box == ((1, 2, 3, 4), (-5, 6, 7, 8))
 
 
@@ -113,7 +123,9 @@ def test_the_command_and_the_library_have_the_same_limits_for_a_camera(key, lowe
 
 
 def test_a_file_saved_on_windows_reads_the_same(stored):
-    assert stored(b"\xef\xbb\xbf" + SHIPPED.read_bytes().replace(b"\n", b"\r\n")) == parse("--config", SHIPPED)
+    assert values_of(stored(b"\xef\xbb\xbf" + SHIPPED.read_bytes().replace(b"\n", b"\r\n"))) == values_of(
+        parse("--config", SHIPPED)
+    )
 
 
 def test_paths_in_a_file_start_from_its_folder(stored, tmp_path):
