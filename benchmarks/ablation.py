@@ -28,6 +28,7 @@ WITHOUT = {
     "the recheck with snapshots": "recheck_below=-100",
     "the verifier's strict output": "identity_weight=0,tracked_identity_weight=0",
     "frames by optical flow alone": "filter_every=0",
+    "narrow windows": "wide_every=0,narrow_radius=1",
     "compensation for light": "gain_dead_zone=8,cast_dead_zone=8",
 }
 
