@@ -16,12 +16,12 @@ from fields.antialiasing cimport reserve_aliasing_test
 from fields.detection cimport confirm_track, find_detected
 from fields.distractors cimport advance_distractors
 from fields.features cimport Gains
-from fields.flow_following cimport follow_by_flow
+from fields.flow_following cimport check_flow, follow_by_flow
 from fields.following cimport follow, update_model
 from fields.geometry cimport Axis
 from fields.lighting cimport adapt_lighting, measure_lighting
 from fields.model cimport learn_known_box, reserve_model
-from fields.optical_flow cimport NO_MATCH, Flow, Shift, keep_patch, note_disagreement, refined_shift, reserve_flow
+from fields.optical_flow cimport NO_MATCH, Flow, Shift, keep_patch, refined_shift, reserve_flow
 from fields.parameters cimport Parameters, as_parameters
 from fields.prediction cimport predicted_box
 from fields.recovery cimport confirm, lose, search_frame, search_last_place
@@ -171,17 +171,14 @@ cdef class Fields(Engine):
 
     cdef void after_report(self) noexcept nogil:
         cdef State* state = &self.state
-        cdef CentreBox before = state.box
         if state.deferred.searches:
             search_frame(state)
         elif state.by_flow and state.since_filtered >= self.parameters.filter_every:
-            follow(state, before, self.prepare_search())
-            note_disagreement(&self.flow, Shift(state.box.x - before.x, state.box.y - before.y), state.box)
-            state.since_filtered, self.flow.is_due = 0, True
+            check_flow(state, &self.flow, self.prepare_search())
         update_model(state)
         if self.flow.is_due:
             keep_patch(&self.flow, &self.frame.planes[0], with_offset(state, state.box))
-        before = state.box
+        cdef CentreBox before = state.box
         if state.deferred.surveys:
             watch_surroundings(state)
             self.flow.has_previous &= state.box.x == before.x and state.box.y == before.y

@@ -40,7 +40,7 @@ cdef inline void _correct_box(State* state, Observation seen) noexcept nogil:
         (parameters.rigid_at - seen.candidate.first_similarity) * UNIT // parameters.rigid_span, 0, UNIT
     )
     cdef Correction goal = correction_between(state.box, seen.box)
-    cdef int steadiness = clamp(
+    cdef int steadiness = UNIT if state.is_held else clamp(
         (state.model.baseline.similarity - parameters.steady_from) * UNIT // parameters.steady_span, 0, UNIT
     )
     cdef int shift = parameters.shift_dead_zone * steadiness // UNIT

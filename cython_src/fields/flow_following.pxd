@@ -6,11 +6,12 @@ has been reported, and on only some frames.
 
 from libc.stdint cimport int64_t
 
-from common.box cimport CentreBox
+from common.box cimport CentreBox, correction_between, correction_size
 from common.fixed cimport UNIT, magnitude
 from common.motion cimport Track
 from fields.distractors cimport correct_motion, distractor_near
-from fields.optical_flow cimport Flow, Shift, is_slow, measured_shift
+from fields.following cimport follow
+from fields.optical_flow cimport Flow, Shift, is_slow, measured_shift, note_disagreement
 from fields.parameters cimport Parameters
 from fields.prediction cimport predicted_box, update_predictor
 from fields.state cimport TRACKING, State, plane_of
@@ -41,7 +42,24 @@ cdef inline bint follow_by_flow(State* state, Flow* flow, const Track* track, in
         return False
     # The patch is kept, so that errors do not add up from frame to frame.
     flow.place.left, flow.place.top = flow.place.left + shift.x, flow.place.top + shift.y
+    flow.travel = Shift(flow.travel.x + shift.x, flow.travel.y + shift.y)
     state.box.x, state.box.y = before.x + shift.x, before.y + shift.y
     update_predictor(parameters, &state.predictor, before, state.box)
     correct_motion(parameters, &state.distractors.target, state.box)
     return True
+
+
+cdef inline void check_flow(State* state, Flow* flow, bint colour_switched) noexcept nogil:
+    """Run the filter on a frame that the flow has followed."""
+    cdef const Parameters* parameters = state.parameters
+    cdef CentreBox before = state.box
+    cdef bint is_still = max(magnitude(flow.travel.x), magnitude(flow.travel.y)) < parameters.still_within
+    state.is_held = is_still and state.is_settled
+    follow(state, before, colour_switched)
+    state.is_settled = correction_size(correction_between(before, state.box)) < parameters.still_dead_zone
+    if state.is_held and state.is_settled:
+        state.box = before
+    else:
+        note_disagreement(flow, Shift(state.box.x - before.x, state.box.y - before.y), state.box)
+        flow.is_due = True
+    state.since_filtered, state.is_held = 0, False

@@ -196,15 +196,16 @@ cdef inline void follow(State* state, CentreBox expected, bint colour_switched) 
         found = _relearn_colours(state, expected, found)
     state.quality, state.deferred.surveys = found.quality, True
     cdef int pace = take_pace(&state.since_learned, state.since_filtered)
+    cdef int learning_pace = 0 if state.is_held else pace
     enter(state, CROSSING if is_crossing(parameters, &state.distractors, found.box) else TRACKING)
     if state.phase == CROSSING:
         state.box, state.evidence = state.distractors.target.box, min(state.evidence, parameters.verify_below - 1)
     elif state.since_verified >= parameters.verify_every or (
         pace and (found.quality < parameters.verify_below_quality or state.evidence < parameters.verify_below)
     ):
-        _follow_verified(state, expected, found, pace)
+        _follow_verified(state, expected, found, learning_pace)
     else:
-        _accept_match(state, found, pace)
+        _accept_match(state, found, learning_pace)
 
 
 cdef inline void update_model(State* state) noexcept nogil:

@@ -110,7 +110,7 @@ cdef inline void _train_on_shift(Model* model, CentreBox box, int x, int y, int 
     cdef int turn
     search.box, search.position = box, Point(middle.x + x, middle.y + y)
     read_features(search, match_box(search), extent)
-    middle = middle_position(&search.geometry)
+    middle = middle_position(&search.geometry)  # Reading may have changed the extent.
     for turn in range(steps):
         respond(&model.ensemble, search.features, &search.response)
         step_weights(

@@ -27,6 +27,7 @@ cdef struct Flow:
     Window window
     uint8_t* previous
     Placement place  # of `previous`
+    Shift travel  # of that place, since the patch was kept
     bint has_previous
     bint is_due  # for `keep_patch`, in this frame
     # Of the last measurement: what the shift left unexplained, as the square of a shift that would change the patch
@@ -108,7 +109,7 @@ cdef inline void note_disagreement(Flow* flow, Shift difference, CentreBox box) 
 
 
 cdef inline void keep_patch(Flow* flow, const Plane* plane, CentreBox box) noexcept nogil:
-    flow.has_previous = True
+    flow.has_previous, flow.travel = True, Shift(0, 0)
     flow.place = centred_placement(
         &flow.window, box.x, box.y, min(box.width // (FLOW_SIDE + 4), <coord>LONGEST_STEP),
         min(box.height // (FLOW_SIDE + 4), <coord>LONGEST_STEP),

@@ -107,7 +107,10 @@ cdef struct Parameters:
     int flow_from_quality  # Q12
     int largest_flow_mismatch  # Q12
     int largest_flow_stretch  # Q16
+    int still_within
+    int still_dead_zone
     int narrow_from_quality
+    int narrow_core
     int wide_every
     int look_around_below  # Q12
     int look_far_below

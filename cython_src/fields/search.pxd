@@ -140,5 +140,5 @@ cdef inline CentreBox match_box(const Search* search) noexcept nogil:
 cdef inline bint is_central(const Search* search) noexcept nogil:
     """Whether the last match is in the inner part of a narrow window, where all of its surround was seen."""
     cdef Point middle = middle_position(&search.geometry)
-    cdef int reach = middle_position(&search.geometries[NARROW]).x * 3 // 5
+    cdef int reach = middle_position(&search.geometries[NARROW]).x * search.parameters.narrow_core // 100
     return max(magnitude(search.position.x - middle.x), magnitude(search.position.y - middle.y)) <= reach

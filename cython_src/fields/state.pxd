@@ -74,6 +74,8 @@ cdef struct State:
     unsigned int surveys, orientations_tried
     int verifications  # in this frame
     bint by_flow  # whether optical flow alone gave this frame's box
+    bint is_settled  # whether the filter's last check of the flow asked for next to no correction
+    bint is_held  # whether the target is still, so that this check neither learns nor moves the box
     bint compensating  # for the change of light
     # Microseconds since each:
     int64_t since_filtered, since_wide, since_verified, since_learned, since_keyframe, since_survey

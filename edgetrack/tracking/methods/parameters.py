@@ -249,8 +249,14 @@ class Parameters:
     """It also must explain the change in its patch this well, in square pixels."""
     largest_flow_stretch: Q16 = 0.005
     """It measures no size, so the last few matches must have changed the box's by less than this share each."""
+    still_within: Q16 = 0.5
+    """A target is still while its patch has moved by fewer pixels. Learning it again would only let the box drift."""
+    still_dead_zone: Q12 = 0.03
+    """Its box is held while the filter's correction is under this share of the overlap."""
     narrow_from_quality: Q12 = 0.7
     """The filter searches a narrow window after a match of this quality near the expected place."""
+    narrow_core: Percent = 0.6
+    """Near means within this share of that window's reach."""
     wide_every: Seconds = 0.4
     """It still searches a wide one this often, to learn the background farther off."""
     look_around_below: Q12 = 0.5
