@@ -54,6 +54,7 @@ cdef class Fields(Engine):
 
     def __init__(self, int components, uint64_t seed, parameters, gradients, tones, colours, gains, curves, weights):
         self.parameters = as_parameters(parameters)
+        self.tracked_percent = self.parameters.tracked_share
         self.stage_names = (
             "window", "colour", "histogram", "features", "search", "template", "corners", "weights", "verifier"
         )
@@ -81,7 +82,7 @@ cdef class Fields(Engine):
     cdef int prepare(self) except -1:
         cdef State* state = &self.state
         state.parameters, state.frame, state.keyframes = &self.parameters, &self.frame, &self.keyframes
-        state.verifier = reserve_verifier(&self.arena, self.tables.weights)
+        state.verifier = reserve_verifier(&self.arena, self.tables.weights, self.parameters.mirrored)
         reserve_flow(&self.arena, &self.flow)
         reserve_aliasing_test(&self.arena, &state.aliasing_test)
         return reserve_model(

@@ -32,6 +32,7 @@ cdef class Engine:
     cdef uint64_t random_state
     cdef tuple stage_names
     cdef double width_share, height_share  # of the track that the user's box fills
+    cdef int tracked_percent  # of each side of the user's box
     cdef bint busy
     cdef bint is_behind  # `after_report` is still to be done
 
@@ -64,6 +65,9 @@ cdef class Engine:
     cdef void after_report(self) noexcept nogil:
         """The work on a frame that its result need not wait for. It leaves the track as it is."""
 
+    def __cinit__(self):
+        self.tracked_percent = 100
+
     def __dealloc__(self):
         release(&self.arena)
 
@@ -94,10 +98,8 @@ cdef class Engine:
 
     def resume(self, pictures, box):
         """Learn the target from its keyframes, given as frames. It is then lost, and was last seen at `box`."""
-        cdef Track in_keyframe = Track(
-            KEYFRAME_SIDE * PIXEL // 2, KEYFRAME_SIDE * PIXEL // 2, KEYFRAME_BOX * PIXEL, KEYFRAME_BOX * PIXEL,
-            0, 0, UNIT, False,
-        )
+        cdef coord middle = KEYFRAME_SIDE * PIXEL // 2, side = KEYFRAME_BOX * PIXEL * self.tracked_percent // 100
+        cdef Track in_keyframe = Track(middle, middle, side, side, 0, 0, UNIT, False)
         self.set_box(box)
         for slot, picture in enumerate(pictures[:MAX_KEYFRAMES]):
             self.learn_keyframe(picture, in_keyframe, slot)
@@ -121,14 +123,15 @@ cdef class Engine:
     cdef int set_box(self, box) except -1:
         cdef double x, y, width, height
         x, y, width, height = box
+        cdef double share = self.tracked_percent / 100.0
+        cdef double tracked_width = max(width * share, SMALLEST_SIDE)
+        cdef double tracked_height = max(height * share, SMALLEST_SIDE)
         self.track = Track(
-            _coord(x + width / 2), _coord(y + height / 2),
-            _coord(max(width, SMALLEST_SIDE)), _coord(max(height, SMALLEST_SIDE)),
+            _coord(x + width / 2), _coord(y + height / 2), _coord(tracked_width), _coord(tracked_height),
             0, 0, UNIT, False,
         )
         self.reported_x, self.reported_y = self.track.x, self.track.y
-        self.width_share = width / max(width, SMALLEST_SIDE)
-        self.height_share = height / max(height, SMALLEST_SIDE)
+        self.width_share, self.height_share = width / tracked_width, height / tracked_height
         return 0
 
     cdef tuple keyframe(self, int slot):

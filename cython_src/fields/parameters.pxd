@@ -5,6 +5,7 @@ from common.tables cimport table_data
 cdef struct Parameters:
     # In the order of the dataclass.
     int longest_aspect
+    int tracked_share
     int search_radius  # percent
     int narrow_radius
     int single_rows_from  # Q16
@@ -90,6 +91,7 @@ cdef struct Parameters:
     int reoriented_from  # Q12
     int reoriented_identity_from  # Q12
     int rotation_cost  # Q12
+    int mirrored
     int verify_every  # microseconds
     int verify_below_quality  # Q12
     int verify_below  # Q12

@@ -21,7 +21,7 @@ from fields.crop cimport (
 )
 from fields.layers cimport ACTIVATION_ONE, FeatureMap, Layer, convolve, pixel_of, reserve_feature_map
 from fields.lighting cimport Compensation
-from fields.orientation cimport in_frame_axes, orient_crop
+from fields.orientation cimport FLIPS_X, in_frame_axes, orient_crop
 
 cdef enum:
     GRID = CROP_SIDE // 4
@@ -47,6 +47,7 @@ cdef struct Verifier:
     int16_t by_first[BINS]
     int16_t by_later[BINS]
     int orientation  # that brings crops nearest to the keyframes, which are kept as they were seen
+    int mirror  # a further orientation, of crops and keyframes alike
     int samples  # for resample_averaged
     # Of the last crop:
     Window window
@@ -65,11 +66,12 @@ cdef struct Verdict:
     int identity  # stricter than `target`: fitted for a search, in which nearly every box is something else
 
 
-cdef inline Verifier* reserve_verifier(Arena* arena, const int16_t* table) except NULL:
+cdef inline Verifier* reserve_verifier(Arena* arena, const int16_t* table, bint mirrored) except NULL:
     """For each layer the table has its kernel, stride, inputs, outputs, rectification and gain; biases; weights."""
     cdef Verifier* verifier = <Verifier*>reserve(arena, sizeof(Verifier))
     cdef Layer* layer
     cdef int index, side = CROP_SIDE
+    verifier.mirror = FLIPS_X if mirrored else 0
     verifier.references = <Reference*>reserve(arena, MAX_KEYFRAMES * sizeof(Reference))
     reserve_window(arena, &verifier.window, 2 * CROP_SIDE, 2 * CROP_SIDE)
     reserve_averaging(arena, &verifier.window)
@@ -149,6 +151,7 @@ cdef inline void add_reference(
     cdef Reference* reference = &verifier.references[slot]
     reference.is_set, verifier.orientation = True, 0
     read_crop(frame, compensation, box, verifier.samples, &verifier.window, &reference.crop)
+    orient_crop(&reference.crop, verifier.mirror)
     _encode_reference(verifier, reference)
     _pool_colours(verifier)
 
@@ -202,7 +205,9 @@ cdef inline Verdict judge_crop(Verifier* verifier, int first_later_slot) noexcep
         source = &verifier.results[index]
     cdef const int16_t* out = source.values
     # The network answers four times the correction, which in Q10 is the correction in Q12.
-    cdef Correction correction = in_frame_axes(Correction(out[3], out[4], out[5], out[6]), verifier.orientation)
+    cdef Correction correction = in_frame_axes(
+        Correction(out[3], out[4], out[5], out[6]), verifier.orientation ^ verifier.mirror
+    )
     return Verdict(4 * out[0], 4 * out[1], 4 * out[2], correction, 4 * out[7])
 
 
@@ -210,7 +215,7 @@ cdef inline Verdict verify(
     Verifier* verifier, const Frame* frame, const Compensation* compensation, CentreBox box
 ) noexcept nogil:
     read_crop(frame, compensation, box, verifier.samples, &verifier.window, &verifier.crop)
-    orient_crop(&verifier.crop, verifier.orientation)
+    orient_crop(&verifier.crop, verifier.orientation ^ verifier.mirror)
     find_bins(&verifier.crop, verifier.is_grey, verifier.bins)
     _encode(verifier, &verifier.crop, verifier.by_first, verifier.by_later)
     return judge_crop(verifier, 1)

@@ -37,7 +37,7 @@ cdef class Verifier(Scratch):
 
     def __init__(self, weights):
         self.weights, self.compensation = weights, Compensation(4096, 0, 0, False)
-        self.network = verifier.reserve_verifier(&self.arena, <int16_t*>address(weights, "i2"))
+        self.network = verifier.reserve_verifier(&self.arena, <int16_t*>address(weights, "i2"), False)
         self.network.samples = 1
 
     def add_reference(self, source, CentreBox box, int slot):

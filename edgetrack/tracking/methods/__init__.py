@@ -14,7 +14,7 @@ MAX_SEED = 2**64 - 1
 
 # Each method's module in this package, and its component count under each preset.
 _METHOD_TABLE = {
-    "fields": ("fields", (12, 30, 74)),
+    "fields": ("fields", (12, 30, 76)),
     "gramil": ("gramil", (25, 50, 100)),
     "mil": ("boosted", (25, 50, 100)),
     "wmil": ("boosted", (8, 15, 30)),

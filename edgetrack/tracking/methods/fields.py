@@ -29,10 +29,13 @@ _STRENGTH_LEVELS = 256
 
 COMMITTEE_FROM = 64
 """One filter gains nothing from so many components, so they are shared among four trackers."""
+_SLOW = {"colour_share": 0.2, "colour_rate": 0.05, "frame_step": 0.1}  # It learns slowly, and mostly shape.
+_EAGER = {"verify_every": 0.1, "correction_size_gain": 0.9, "move_model_from": 0.1, "correction_shift_gain": 1}
+_INNER = {"tracked_share": 0.8, "lost_below": -2.5, "nearby_from": 2.2}  # It sees less background, and gives up sooner.
 _OTHER_MEMBERS: tuple[tuple[float, dict[str, Any]], ...] = (
-    (0.22, {"colour_share": 0.2, "colour_rate": 0.05, "frame_step": 0.1}),  # It learns slowly, and mostly shape.
-    (0.22, {"verify_every": 0.1, "correction_size_gain": 0.9, "move_model_from": 0.1, "correction_shift_gain": 1}),
-    (0.17, {"search_radius": 1.5, "position_spread": 1.3}),
+    (0.22, _SLOW | {"mirrored": 1}),
+    (0.22, _EAGER | {"mirrored": 1}),
+    (0.22, _INNER),
 )
 """Each one's share of the components, and how it differs from the first, which has the rest."""
 

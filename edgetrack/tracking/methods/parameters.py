@@ -38,6 +38,8 @@ class Parameters:
     # The search window.
     longest_aspect: int = 4
     """The filter's longest aspect ratio. A thinner target is stretched."""
+    tracked_share: Percent = 1
+    """The share of each side of the user's box that is tracked. The committee's members differ in it."""
     search_radius: Percent = 1.0
     """Of a wide window, in filter sides."""
     narrow_radius: Percent = 0.55
@@ -215,6 +217,8 @@ class Parameters:
     """Its strict score must reach this."""
     rotation_cost: Q12 = 1
     """One that is not upright first loses this, since most targets stay upright."""
+    mirrored: int = 0
+    """1 shows the verifier everything mirrored. It is as accurate so, but errs differently, which a committee gains by."""
 
     # The evidence, a running mean of the observations. Thresholds from here on are log odds unless they say otherwise.
     verify_every: Seconds = 0.19
