@@ -128,7 +128,7 @@ cdef class Fields(Engine):
         state.by_flow = self.detection.verdict <= AGREES and follow_by_flow(state, &self.flow, &self.track, interval)
         if not state.by_flow:
             self.run_filter(&before, interval)
-        if self.detection.verdict == AGREES and (state.by_flow or state.deferred.surveys) and not is_lost(state):
+        if self.detection.verdict == AGREES and (state.by_flow or state.by_filter) and not is_lost(state):
             confirm_track(state)
         self.shift = Shift(state.box.x - before.x, state.box.y - before.y)
         cdef CentreBox box = with_offset(state, state.box)
@@ -154,7 +154,7 @@ cdef class Fields(Engine):
                 state, predicted_box(&self.parameters, &state.predictor, state.box, &self.track, interval),
                 colour_switched,
             )
-        state.since_filtered = 0
+        state.since_filtered = state.since_moved = 0
 
     cdef bint prepare_search(self) noexcept nogil:
         """Measure the light, and return whether the picture has just turned grey, or back."""
@@ -180,14 +180,14 @@ cdef class Fields(Engine):
         if self.flow.is_due:
             keep_patch(&self.flow, &self.frame.planes[0], with_offset(state, state.box))
         cdef CentreBox before = state.box
-        if state.deferred.surveys:
+        if state.by_filter:
             watch_surroundings(state)
             self.flow.has_previous &= state.box.x == before.x and state.box.y == before.y
         self.forget_deferred()
 
     cdef void forget_deferred(self) noexcept nogil:
         memset(&self.state.deferred, 0, sizeof(Deferred))
-        self.state.by_flow = self.flow.is_due = False
+        self.state.by_flow = self.state.by_filter = self.flow.is_due = False
 
     cdef void pass_time(self, int64_t interval) noexcept nogil:
         cdef State* state = &self.state
@@ -197,6 +197,7 @@ cdef class Fields(Engine):
         state.since_verified = min(state.since_verified + interval, LONGEST_WAIT)
         state.since_keyframe = min(state.since_keyframe + interval, LONGEST_WAIT)
         state.since_survey = min(state.since_survey + interval, LONGEST_WAIT)
+        state.since_moved = min(state.since_moved + interval, LONGEST_WAIT)
         state.since_phase = min(state.since_phase + interval, LONGEST_WAIT)
         state.since_detection = min(state.since_detection + interval, LONGEST_WAIT)
         state.since_lost = min(state.since_lost + interval, LONGEST_WAIT) if is_lost(state) else 0

@@ -49,6 +49,11 @@ cdef inline int32_t lanes_dot(lanes a, lanes b) noexcept nogil:
     return sums_total(sums_add_products(sums_zero(), a, b))
 
 
+cdef inline bint lanes_are_zero(lanes a) noexcept nogil:
+    """For values that are not negative."""
+    return not lanes_dot(a, lanes_all(1))
+
+
 cdef inline lanes lanes_clamp(lanes a, int16_t limit) noexcept nogil:
     return lanes_min(lanes_max(a, lanes_all(-limit)), lanes_all(limit))
 

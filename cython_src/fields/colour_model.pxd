@@ -281,7 +281,7 @@ cdef inline void update_likelihoods(ColourModel* colour_model) noexcept nogil:
             shares = lanes_max(
                 lanes_load(colour_model.learned.target.of + first), lanes_load(colour_model.first_target.of + first)
             )
-            if not lanes_dot(shares, lanes_all(1)):  # The target has few of all the colours.
+            if lanes_are_zero(shares):  # The target has few of all the colours.
                 for colour in range(LANES):
                     _set_likelihood(colour_model, first + colour, 0, 0)
                 continue

@@ -144,7 +144,7 @@ cdef inline void find_likelihoods(const ColourShares** pooled, int count, int16_
         for index in range(count):
             largest = lanes_max(largest, lanes_load(pooled[index].target + first))
             largest = lanes_max(largest, lanes_load(pooled[index].background + first))
-        if not lanes_dot(largest, lanes_all(1)):  # Most colours are in no keyframe.
+        if lanes_are_zero(largest):  # Most colours are in no keyframe.
             continue
         for bin in range(first, first + LANES):
             target = background = 0

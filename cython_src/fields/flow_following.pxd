@@ -49,17 +49,28 @@ cdef inline bint follow_by_flow(State* state, Flow* flow, const Track* track, in
     return True
 
 
+cdef inline bint _is_unchanged(const Flow* flow, int within) noexcept nogil:
+    cdef bint has_stayed = max(magnitude(flow.travel.x), magnitude(flow.travel.y)) < within
+    return has_stayed and flow.mismatch <= 2 * flow.noise
+
+
 cdef inline void check_flow(State* state, Flow* flow, bint colour_switched) noexcept nogil:
-    """Run the filter on a frame that the flow has followed."""
+    """Run the filter on a frame that the flow has followed.
+
+    A still target is held: its box stays, and its patch and model are kept. So a slow change adds up until it shows.
+    """
     cdef const Parameters* parameters = state.parameters
     cdef CentreBox before = state.box
-    cdef bint is_still = max(magnitude(flow.travel.x), magnitude(flow.travel.y)) < parameters.still_within
-    state.is_held = is_still and state.is_settled
+    if not _is_unchanged(flow, parameters.still_within):
+        state.since_moved = 0
+    state.is_held = state.since_moved >= parameters.hold_after
     follow(state, before, colour_switched)
-    state.is_settled = correction_size(correction_between(before, state.box)) < parameters.still_dead_zone
-    if state.is_held and state.is_settled:
-        state.box = before
+    if correction_size(correction_between(before, state.box)) >= parameters.still_dead_zone:
+        state.since_moved = 0
+    if state.since_moved >= parameters.hold_after:
+        state.box, state.stretch = before, 0
     else:
         note_disagreement(flow, Shift(state.box.x - before.x, state.box.y - before.y), state.box)
+        flow.noise += (min(flow.mismatch, parameters.largest_flow_mismatch) - flow.noise) // 4
         flow.is_due = True
     state.since_filtered, state.is_held = 0, False

@@ -194,7 +194,7 @@ cdef inline void follow(State* state, CentreBox expected, bint colour_switched) 
     cdef Candidate found = _find_match(state, expected)
     if colour_switched:
         found = _relearn_colours(state, expected, found)
-    state.quality, state.deferred.surveys = found.quality, True
+    state.quality, state.by_filter = found.quality, True
     cdef int pace = take_pace(&state.since_learned, state.since_filtered)
     cdef int learning_pace = 0 if state.is_held else pace
     enter(state, CROSSING if is_crossing(parameters, &state.distractors, found.box) else TRACKING)

@@ -33,6 +33,7 @@ cdef struct Flow:
     # Of the last measurement: what the shift left unexplained, as the square of a shift that would change the patch
     # as much along its weakest direction. Q12 window pixels.
     int mismatch
+    int noise  # a running mean of the mismatch with a fresh patch
 
 
 cdef inline int reserve_flow(Arena* arena, Flow* flow) except -1:

@@ -111,6 +111,7 @@ cdef struct Parameters:
     int largest_flow_stretch  # Q16
     int still_within
     int still_dead_zone
+    int hold_after
     int narrow_from_quality
     int narrow_core
     int wide_every

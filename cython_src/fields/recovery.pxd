@@ -141,8 +141,9 @@ cdef inline void search_frame(State* state) noexcept nogil:
         enter(state, CONFIRMING)
         state.tentative = Tentative(best.box, _needed_for(state, best), best.log_odds, 1)
     if _is_good_guess(state, best):
-        state.doubt = _doubt_at(state, best.box)
-    state.box = best.box if _is_good_guess(state, best) else _guess_from(state, local)
+        state.box, state.doubt = best.box, _doubt_at(state, best.box)
+    else:
+        state.box = _guess_from(state, local)
     state.offset = Correction(0, 0, 0, 0)
 
 

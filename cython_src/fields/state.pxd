@@ -43,7 +43,7 @@ cdef struct Deferred:
     # Work on this frame that waits until its box is reported, in this order.
     bint searches  # the whole frame, for a lost target
     int pace  # at which to learn the match, or zero
-    bint takes_keyframe, moves_model, surveys
+    bint takes_keyframe, moves_model
 
 cdef struct State:
     const Parameters* parameters
@@ -74,12 +74,12 @@ cdef struct State:
     unsigned int surveys, orientations_tried
     int verifications  # in this frame
     bint by_flow  # whether optical flow alone gave this frame's box
-    bint is_settled  # whether the filter's last check of the flow asked for next to no correction
-    bint is_held  # whether the target is still, so that this check neither learns nor moves the box
+    bint by_filter  # whether the filter has followed the target in this frame
+    bint is_held  # whether the target is still, so that this run of the filter neither learns nor moves the box
     bint compensating  # for the change of light
     # Microseconds since each:
     int64_t since_filtered, since_wide, since_verified, since_learned, since_keyframe, since_survey
-    int64_t since_lost, since_phase, since_detection
+    int64_t since_lost, since_phase, since_detection, since_moved
 
 
 cdef inline const Plane* plane_of(const State* state) noexcept nogil:

@@ -218,7 +218,7 @@ class Parameters:
     rotation_cost: Q12 = 1
     """One that is not upright first loses this, since most targets stay upright."""
     mirrored: int = 0
-    """1 shows the verifier everything mirrored. It is as accurate so, but errs differently, which a committee gains by."""
+    """1 shows the verifier everything mirrored. It then errs differently, which a committee gains by."""
 
     # The evidence, a running mean of the observations. Thresholds from here on are log odds unless they say otherwise.
     verify_every: Seconds = 0.19
@@ -257,6 +257,8 @@ class Parameters:
     """A target is still while its patch has moved by fewer pixels. Learning it again would only let the box drift."""
     still_dead_zone: Q12 = 0.03
     """Its box is held while the filter's correction is under this share of the overlap."""
+    hold_after: Seconds = 1
+    """It must first have been so for this long, in which the filter learns its pose and surroundings."""
     narrow_from_quality: Q12 = 0.7
     """The filter searches a narrow window after a match of this quality near the expected place."""
     narrow_core: Percent = 0.6

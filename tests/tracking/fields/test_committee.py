@@ -1,12 +1,15 @@
 """How the trackers behind a large number of components vote."""
 
 import pytest
+from scenes import overlap
 from staged_scenes import BOX, Stage, frames_to_find, on_target
 
 import edgetrack
-from edgetrack.tracking.methods import OVERRULES
+from edgetrack.tracking.keyframes import keyframe_as_frame
+from edgetrack.tracking.methods import OVERRULES, fields
 from edgetrack.tracking.methods.committee import Committee
 from edgetrack.tracking.methods.fields import COMMITTEE_FROM
+from edgetrack.tracking.methods.parameters import Parameters
 
 HERE, BESIDE, ELSEWHERE = (100, 100, 40, 40), (106, 100, 46, 40), (300, 100, 40, 40)
 TENTH = 100_000
@@ -88,3 +91,17 @@ def test_real_members_follow_lose_and_resume_a_target(components):
     resumed = edgetrack.Tracker(components=components)
     resumed.resume(tracker.target())
     assert frames_to_find(resumed, stage, BOX, 15) < 15
+
+
+@pytest.mark.parametrize("view", [{"mirrored": 1}, {"tracked_share": 0.8}])
+def test_a_member_with_another_view_reports_and_resumes_the_whole_box(view):
+    stage, parameters = Stage(0, noise=3), Parameters(**view)
+    member, plain = fields.new_engine("fields", 16, 0, parameters), stage.tracker(BOX)
+    member.start(stage.showing(BOX), BOX)
+    for x in range(60, 120, 2):
+        assert overlap(member.step(stage.showing((x, 100, 40, 40)), 33_333)[0], (x, 100, 40, 40)) > 0.85
+    resumed = fields.new_engine("fields", 16, 0, parameters)
+    resumed.resume([keyframe_as_frame(keyframe, True) for keyframe in plain.target().keyframes], BOX)
+    box, lost, *_ = [resumed.step(stage.showing(BOX), 33_333) for _ in range(15)][-1]
+    assert not lost
+    assert overlap(box, BOX) > 0.8

@@ -108,3 +108,20 @@ def test_a_jump_out_of_the_narrow_window_is_followed_in_its_own_frame(jump):
         tracker.update(stage.showing((60 + 4 * step, 100, 40, 40)))
     box = (96 + jump[0], 100 + jump[1], 40, 40)
     assert on_target(tracker.update(stage.showing(box)), box, 0.75)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_still_target_keeps_its_box_through_noise(seed):
+    stage, box = Stage(seed, noise=5), (80, 50, 140, 110)
+    tracker, clean = settled(stage, box), Stage(seed).showing(box)
+    boxes = np.array([tracker.update(stage.with_noise(clean)).box for _ in range(300)])
+    assert np.ptp(boxes[60:], axis=0).max() < 0.3
+
+
+def test_a_held_box_follows_slow_growth_and_a_slow_dusk():
+    stage = Stage(0, noise=2)
+    tracker = settled(stage, (130, 90, 60, 60))
+    for step in range(600):
+        side = 60 + step / 25
+        box = (160 - side / 2, 120 - side / 2, side, side)
+        assert on_target(tracker.update((stage.showing(box) * (1 - step / 900)).astype(np.uint8)), box, 0.85)

@@ -47,7 +47,7 @@ def test_a_box_drawn_on_plain_noise_is_lost(stage):
     assert set(states[5:]) == {"lost"}
 
 
-@pytest.mark.parametrize("components", [20, 30, 74])
+@pytest.mark.parametrize("components", [20, 30, 76])
 def test_a_twin_that_was_seen_beside_the_target_is_not_taken_for_it(stage, components):
     twin = stage.target, (150, 110, 40, 40)
     tracker = edgetrack.Tracker(components=components)
