@@ -40,6 +40,7 @@ class Background:
         # and the seconds for which each has been seen.
         self._model, self._model_seconds = levels.copy(), np.zeros_like(levels)
         self._candidate, self._candidate_seconds = levels.copy(), np.zeros_like(levels)
+        self._replaced_at = np.full(levels.shape, -math.inf)  # When the candidate last became the background.
         self._onsets, self._unchanged_seconds = np.zeros_like(levels), np.full_like(levels, math.inf)
 
     def compare(self, levels: Levels, time: float) -> Mask:
@@ -53,7 +54,7 @@ class Background:
         changed: Mask = distance > tolerance
         changed &= _neighbours(changed) >= 4
         if np.count_nonzero(changed) > _LARGEST_CHANGE * changed.size:
-            self._model[:], self._model_seconds[:], changed[:] = levels, 0, False
+            self._model[:], self._model_seconds[:], self._replaced_at[:], changed[:] = levels, 0, time, False
         # Under noise and shake a frame is nearer to the model than to the last frame. During a pan it is not.
         if _median(distance[_SPARSE]) > max(
             _LEAST_DRIFT, 0.9 * _median(np.abs(levels[_SPARSE] - self._latest[_SPARSE]))
@@ -84,6 +85,14 @@ class Background:
 
     def changed_share(self, region: Region) -> float:
         return np.count_nonzero(self._changed[region]) / max(self._changed[region].size, 1)
+
+    def covers(self, region: Region, fewest: int) -> bool:
+        """Whether the region has so many cells, and is not at the edge, beyond which the thing may be."""
+        return self._model[region].size >= fewest and not self.is_at_the_edge(region)
+
+    def new_share(self, region: Region, since: float) -> float:
+        """The share of cells that differ from the background as it was at that time."""
+        return float(np.mean(self._changed[region] | (self._replaced_at[region] >= since)))
 
     def change(self, region: Region) -> float:
         """The sum of the changed cells' contrasts."""
@@ -134,7 +143,7 @@ class Background:
         absorbed = changed & (self._candidate_seconds > np.minimum(self._model_seconds, _ABSORB_SECONDS))
         np.copyto(self._model_seconds, self._candidate_seconds, where=absorbed)
         rate = (_neighbours(changed) == 0) * np.float32(1 - math.exp(-interval / _LEARNING_SECONDS))
-        rate[absorbed] = 1
+        rate[absorbed], self._replaced_at[absorbed] = 1, self.time
         self._model += rate * (levels - self._model)
 
         self._onsets *= math.exp(-interval / _ONSET_MEMORY_SECONDS)

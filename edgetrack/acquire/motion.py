@@ -40,6 +40,7 @@ _PROBE_SECONDS, _PROBE_CELLS = 1.0, 30  # The least time between two probes' sta
 _SPARSE, _SOLID = 0.3, 0.5  # The least share of changed cells in the box of a thing that is waved, or has landed.
 _FULL, _SMALL = 0.75, 60  # A blob with this share, or of fewer cells, is taken as it is.
 _DENSER = 0.2  # By how much a tighter box's share of the change must exceed its share of the area.
+_NEW, _FEWEST_CELLS = 0.15, 12  # A box with less of its cells new holds only background, if it has so many.
 _REACH = 1.0  # No probe stays within so many sides of a followed box: it would be the arm that holds the thing.
 
 
@@ -55,7 +56,7 @@ class Motion:
         self._background: Background | None = None
         self._tracklets: list[Tracklet] = []
         self._probe: Probe | None = None
-        self._size, self._pitch = (0, 0), 1
+        self._size, self._pitch, self._corner = (0, 0), 1, (0, 0)
         self._first_time = self._probed = 0.0
 
     @property
@@ -73,6 +74,7 @@ class Motion:
         left = top = 0
         if self._region:
             frame, (left, top) = cropped(frame, self._region.in_frame(size))
+        self._corner = left, top
         levels, self._pitch = thumbnail(frame, _CELLS)
         if background is None or size != self._size or not 0 <= time - background.time <= _LONGEST_PAUSE_SECONDS:
             self.reset()
@@ -85,6 +87,14 @@ class Motion:
         found = self._confirmed(background, frame, taken) if time - self._first_time >= WATCHING_SECONDS else []
         found += self._waved(background, frame, taken + found)
         return [(x + left, y + top, w, h) for x, y, w, h in found]
+
+    def is_background(self, box: Box, since: float) -> bool:
+        """Whether the box surely shows only what was there before that time. A thing that has parked since does not."""
+        background = self._background
+        if background is None or background.is_panning or since < self._first_time:
+            return False
+        cells = self._cells_of((box[0] - self._corner[0], box[1] - self._corner[1], *box[2:]))
+        return background.covers(cells, _FEWEST_CELLS) and background.new_share(cells, since) < _NEW
 
     def _confirmed(self, background: Background, frame: Frame, taken: list[Box]) -> list[Box]:
         found = []

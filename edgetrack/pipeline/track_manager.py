@@ -81,6 +81,7 @@ class TrackManager(TrackerSet):
         followed = [result.box for result in self.results.values() if result.state == "tracking"]
         if movers := motion.movers(*capture, followed):
             self.life_cycle.take_movers(movers, capture)
+        self.life_cycle.end_on_background(motion.is_background)
         self._explain_at = math.inf if self.results else self._explain_at or capture.time + _EXPLAIN_SECONDS
         if capture.time >= self._explain_at:
             self._explain_at = math.inf

@@ -7,7 +7,7 @@ import collections
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from edgetrack.acquire.region import WatchedRegion
@@ -35,6 +35,7 @@ _CONFIRM_SECONDS = 0.09
 _REDETECTION_SECONDS = 0.5  # A candidate waits this long while a lost target may yet turn out to be there.
 _IDLE_SECONDS = 2.0  # A target that has gone unconfirmed for this long gives way when there is no room.
 _DUPLICATE_OVERLAP, _DUPLICATE_SECONDS = 0.5, 0.4
+_BACKGROUND_SECONDS = 0.4  # Motion's target ends once it has stood on the background for this long.
 _MOVING = 0.2  # Sides a second.
 _MOST_QUEUED = 64
 
@@ -50,6 +51,8 @@ class _Record:
     box: Box | None = None
     """As it was last tracked."""
     label_doubt: int = 0
+    stood_out: float = -math.inf
+    """When its box last held more than background."""
 
 
 class LifeCycle:
@@ -109,6 +112,16 @@ class LifeCycle:
                 self._confirm(number, mover, capture.time)
         for mover in new:
             self._start(mover, capture.time, "motion", capture, {})
+
+    def end_on_background(self, is_background: Callable[[Box, float], bool]) -> None:
+        """End motion's targets whose thing has gone on without them. They would keep it from being picked again."""
+        for number in self._expirable():
+            record, result = self._record(number), self._targets.results[number]
+            is_motions = self._targets.identities[number].origin == "motion" and result.state == "tracking"
+            if not (is_motions and is_background(result.box, record.started)):
+                record.stood_out = self._now
+            elif self._now - max(record.stood_out, record.confirmed) >= _BACKGROUND_SECONDS:
+                self._drop(number, "expiry")
 
     def _start_afresh(self) -> None:
         """What is known is in other pixels, or on another clock."""
