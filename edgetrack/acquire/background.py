@@ -25,6 +25,7 @@ _SHARPNESS = 0.35  # An outline climbs this much of its contrast in one cell.
 _TRANSPARENCY = 0.6  # The correlation of texture above which the background shows through.
 _NEW_OUTLINE = 1.5  # An object's outline has this many times the contrast of the background there.
 _LEAST_STIR = 2  # Cells.
+_EDGE_SHARE = 0.35  # Of each side. Change counts for less toward the edge, where an arm that holds a thing comes in.
 _SPARSE = np.s_[::3, ::3]  # Enough cells for a median.
 
 Region = tuple[slice, slice]
@@ -36,6 +37,7 @@ class Background:
         self._latest, self._panned_at = levels, -math.inf
         self._changed: Mask = np.zeros(levels.shape, bool)
         self._stirred, self._contrast = self._changed, np.zeros_like(levels)
+        self._centrality = np.minimum.outer(*map(_inwardness, levels.shape))
         # Per cell, as (rows, columns): the background level, the candidate level that may replace it,
         # and the seconds for which each has been seen.
         self._model, self._model_seconds = levels.copy(), np.zeros_like(levels)
@@ -61,7 +63,7 @@ class Background:
         ):
             self._panned_at = time
         self._stirred = changed & (np.abs(levels - gain * self._latest - _BLACK * (gain - 1)) > tolerance)
-        self._latest, self._changed, self._contrast = levels, changed, distance * changed
+        self._latest, self._changed, self._contrast = levels, changed, distance * changed * self._centrality
         self._learn(tolerance, time - self.time)
         self.time = time
         return changed & (not self.is_panning)
@@ -162,6 +164,12 @@ class Background:
         steep = slopes >= typical
         shake = _median((distances[steep] - noise) / slopes[steep])
         return max(_LEAST_CONTRAST, _NOISE_MARGIN * noise) + _SHAKE_MARGIN * max(shake, 0) * slope
+
+
+def _inwardness(cells: int) -> Levels:
+    """From near zero at either end of a row to 1 in its middle."""
+    from_edge = np.minimum(np.arange(cells), np.arange(cells)[::-1]) + 1
+    return np.minimum(from_edge / (_EDGE_SHARE * cells), 1).astype(np.float32)
 
 
 def _widened(region: Region) -> tuple[slice, ...]:

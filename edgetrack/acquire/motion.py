@@ -91,7 +91,7 @@ class Motion:
     def is_background(self, box: Box, since: float) -> bool:
         """Whether the box surely shows only what was there before that time. A thing that has parked since does not."""
         background = self._background
-        if background is None or background.is_panning or since < self._first_time:
+        if background is None or background.is_panning or since < self._first_time + WATCHING_SECONDS:
             return False
         cells = self._cells_of((box[0] - self._corner[0], box[1] - self._corner[1], *box[2:]))
         return background.covers(cells, _FEWEST_CELLS) and background.new_share(cells, since) < _NEW

@@ -6,6 +6,7 @@ from scenes import KINDS, demo_frames, overlap
 
 import edgetrack
 from edgetrack.acquire import Centre, Motion
+from edgetrack.acquire.background import Background
 
 RATE = 15
 HEIGHT, WIDTH = 240, 320
@@ -238,3 +239,13 @@ def test_motion_sees_only_its_region_and_gives_boxes_in_the_frame():
 
     time, box = first_choice(Motion((60, 130, 200, 90)), scene)
     assert overlap(box, (40 * time, 160, 20, 20)) > 0.6
+
+
+def test_the_strongest_change_is_the_held_thing_and_not_the_sleeve_at_the_edge():
+    wall = np.full((90, 120), 200, np.float32)
+    background, levels = Background(wall, 0), wall.copy()
+    for step in range(1, 30):
+        background.compare(wall, step / 10)
+    levels[:14, 50:64], levels[14:36, 55:59], levels[36:50, 50:64] = 20, 150, 100
+    background.compare(levels, 3)
+    assert background.strongest(np.s_[0:50, 50:64]) == pytest.approx((57, 43), abs=3)

@@ -125,3 +125,15 @@ def test_a_region_keeps_its_share_of_a_stream_that_changes_size():
     assert list(play(manager, [[]] * 70 + [[(200 + step, 150)] for step in range(75)])) == [1]
     with pytest.raises(ValueError, match="the region must lie"):
         play(TrackManager(edgetrack.Tracker, region=region), [[]])
+
+
+@pytest.mark.parametrize(
+    ("origin", "added_at", "stays"), [("motion", 90, False), ("person", 90, True), ("motion", 0, True)]
+)
+def test_a_target_on_the_background_ends_if_motion_picked_it_and_saw_the_background_before(origin, added_at, stays):
+    manager = TrackManager(edgetrack.Tracker, (), acquire.Motion())
+    for step in range(120):
+        manager.update(capture := Capture(Stage(0).frame(), step / 30))
+        if step == added_at:
+            manager.apply(Command("add", box=(100, 100, 50, 50), origin=origin), capture)
+    assert bool(manager.results) == stays
