@@ -37,7 +37,7 @@ class Background:
         self._latest, self._panned_at = levels, -math.inf
         self._changed: Mask = np.zeros(levels.shape, bool)
         self._stirred, self._contrast = self._changed, np.zeros_like(levels)
-        self._centrality = np.minimum.outer(*map(_inwardness, levels.shape))
+        self._edge_weights = np.minimum.outer(*map(_edge_ramp, levels.shape))
         # Per cell, as (rows, columns): the background level, the candidate level that may replace it,
         # and the seconds for which each has been seen.
         self._model, self._model_seconds = levels.copy(), np.zeros_like(levels)
@@ -63,7 +63,7 @@ class Background:
         ):
             self._panned_at = time
         self._stirred = changed & (np.abs(levels - gain * self._latest - _BLACK * (gain - 1)) > tolerance)
-        self._latest, self._changed, self._contrast = levels, changed, distance * changed * self._centrality
+        self._latest, self._changed, self._contrast = levels, changed, distance * changed * self._edge_weights
         self._learn(tolerance, time - self.time)
         self.time = time
         return changed & (not self.is_panning)
@@ -89,7 +89,7 @@ class Background:
         return np.count_nonzero(self._changed[region]) / max(self._changed[region].size, 1)
 
     def covers(self, region: Region, fewest: int) -> bool:
-        """Whether the region has so many cells, and is not at the edge, beyond which the thing may be."""
+        """Whether the region has at least `fewest` cells, and lies wholly inside the thumbnail."""
         return self._model[region].size >= fewest and not self.is_at_the_edge(region)
 
     def new_share(self, region: Region, since: float) -> float:
@@ -97,7 +97,7 @@ class Background:
         return float(np.mean(self._changed[region] | (self._replaced_at[region] >= since)))
 
     def change(self, region: Region) -> float:
-        """The sum of the changed cells' contrasts."""
+        """The sum of the changed cells' contrasts, weighted down toward the frame's edge."""
         return float(self._contrast[region].sum())
 
     def strongest(self, region: Region) -> tuple[float, float]:
@@ -166,7 +166,7 @@ class Background:
         return max(_LEAST_CONTRAST, _NOISE_MARGIN * noise) + _SHAKE_MARGIN * max(shake, 0) * slope
 
 
-def _inwardness(cells: int) -> Levels:
+def _edge_ramp(cells: int) -> Levels:
     """From near zero at either end of a row to 1 in its middle."""
     from_edge = np.minimum(np.arange(cells), np.arange(cells)[::-1]) + 1
     return np.minimum(from_edge / (_EDGE_SHARE * cells), 1).astype(np.float32)

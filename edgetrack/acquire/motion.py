@@ -40,7 +40,8 @@ _PROBE_SECONDS, _PROBE_CELLS = 1.0, 30  # The least time between two probes' sta
 _SPARSE, _SOLID = 0.3, 0.5  # The least share of changed cells in the box of a thing that is waved, or has landed.
 _FULL, _SMALL = 0.75, 60  # A blob with this share, or of fewer cells, is taken as it is.
 _DENSER = 0.2  # By how much a tighter box's share of the change must exceed its share of the area.
-_NEW, _FEWEST_CELLS = 0.15, 12  # A box with less of its cells new holds only background, if it has so many.
+_LEAST_FOREGROUND = 0.15  # A box with a smaller share of changed cells holds only background.
+_FEWEST_CELLS = 12  # A smaller box is too coarse to judge.
 _REACH = 1.0  # No probe stays within so many sides of a followed box: it would be the arm that holds the thing.
 
 
@@ -83,7 +84,7 @@ class Motion:
         blobs = blobs_of(background.compare(levels, time), time)
         blobs = [blob._replace(is_stirring=background.is_stirring(blob.region)) for blob in blobs]
         self._tracklets = sorted((tracklets.extended(self._tracklets, each) for each in blobs), key=_smallness)
-        taken = [(x - left, y - top, w, h) for x, y, w, h in followed]
+        taken = [self._in_region(box) for box in followed]
         found = self._confirmed(background, frame, taken) if time - self._first_time >= WATCHING_SECONDS else []
         found += self._waved(background, frame, taken + found)
         return [(x + left, y + top, w, h) for x, y, w, h in found]
@@ -93,8 +94,8 @@ class Motion:
         background = self._background
         if background is None or background.is_panning or since < self._first_time + WATCHING_SECONDS:
             return False
-        cells = self._cells_of((box[0] - self._corner[0], box[1] - self._corner[1], *box[2:]))
-        return background.covers(cells, _FEWEST_CELLS) and background.new_share(cells, since) < _NEW
+        cells = self._cells_of(self._in_region(box))
+        return background.covers(cells, _FEWEST_CELLS) and background.new_share(cells, since) < _LEAST_FOREGROUND
 
     def _confirmed(self, background: Background, frame: Frame, taken: list[Box]) -> list[Box]:
         found = []
@@ -150,6 +151,9 @@ class Motion:
     def _strongest(self, background: Background, blob: Blob) -> Point:
         column, row = background.strongest(blob.region)
         return max(column * self._pitch, 1), row * self._pitch
+
+    def _in_region(self, box: Box) -> Box:
+        return box[0] - self._corner[0], box[1] - self._corner[1], box[2], box[3]
 
     def _cells_of(self, box: Box) -> Region:
         x, y, w, h = (side / self._pitch for side in box)

@@ -51,7 +51,7 @@ class _Record:
     box: Box | None = None
     """As it was last tracked."""
     label_doubt: int = 0
-    stood_out: float = -math.inf
+    last_foreground: float = -math.inf
     """When its box last held more than background."""
 
 
@@ -119,8 +119,8 @@ class LifeCycle:
             record, result = self._record(number), self._targets.results[number]
             is_motions = self._targets.identities[number].origin == "motion" and result.state == "tracking"
             if not (is_motions and is_background(result.box, record.started)):
-                record.stood_out = self._now
-            elif self._now - max(record.stood_out, record.confirmed) >= _BACKGROUND_SECONDS:
+                record.last_foreground = self._now
+            elif self._now - max(record.last_foreground, record.confirmed) >= _BACKGROUND_SECONDS:
                 self._drop(number, "expiry")
 
     def _start_afresh(self) -> None:
